@@ -1,0 +1,1 @@
+"""Estimate probability models from data."""

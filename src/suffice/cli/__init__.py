@@ -1,0 +1,1 @@
+"""The `suffice` command: a file per subcommand, which parses, calls and prints."""

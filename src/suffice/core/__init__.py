@@ -1,0 +1,1 @@
+"""Models as values, parameter domains, statistics that merge, and the Newton solver."""

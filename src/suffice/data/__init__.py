@@ -1,0 +1,1 @@
+"""Intake of arrays, frames and files, and the one reduce over their blocks."""

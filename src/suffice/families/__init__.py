@@ -1,0 +1,1 @@
+"""Distributions, a file per family."""

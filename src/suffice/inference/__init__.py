@@ -1,0 +1,1 @@
+"""Estimation: from a model with blanks and data to a fit."""
