@@ -1,0 +1,155 @@
+"""Delimited text: CSV, TSV and their relatives."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+
+from suffice.core.errors import DataError
+from suffice.core.types import Ints
+from suffice.data.files.arrow import TEXT
+from suffice.data.files.cells import quote
+from suffice.data.files.delimiter import check_delimiter, find_delimiter
+from suffice.data.files.layout import COMMENT, HEAD_ROWS, Grid, Row, filled_width, find_start
+
+_LARGEST_BLOCK = 1 << 30
+_ENCODING_REMEDY = "If it is text, name its encoding, such as --encoding cp1252, gb18030 or utf-16."
+
+
+def read_delimited(
+    data: bytes,
+    encoding: str | None,
+    delimiter: str | None,
+    decimal: str | None,
+    header: bool | None,
+) -> Grid:
+    data = _to_utf8(data, encoding)
+    csv.field_size_limit(_LARGEST_BLOCK)
+    head = _head(data)
+    if head and (declared := re.match(r'"?sep=(.)"?\W*$', head[0], re.IGNORECASE)):
+        delimiter = delimiter or declared[1]
+        head[0] = "\n"
+    delimiter = check_delimiter(delimiter) if delimiter else find_delimiter(head, decimal)
+
+    notes: list[str] = []
+    rows = list(_rows(iter(head), delimiter, 1, strict=False))
+    start, named = find_start(rows, header, "line", notes)
+    after = next((row.number for row in rows if row.number > start.number), len(head) + 1)
+    first = after if named else start.number
+    text = memoryview(data)[sum(len(line.encode()) for line in islice(_lines(data), first - 1)) :]
+
+    body = None
+    # Arrow takes neither runs of spaces as one delimiter nor a space before a quote.
+    if delimiter != " " and not any(f'{delimiter} "' in line for line in head):
+        with suppress(pa.ArrowInvalid):
+            block = max(1 << 20, 64 * max(map(len, head)))
+            body = _parse(text, delimiter, len(start.cells), b'"' in data, block)
+    # A quote left open swallows rows without complaint, so each line must have become a row.
+    if body is not None and (b'"' not in data or len(body) == _count_lines(data) - first + 1):
+        lines = np.arange(first, first + len(body))
+    else:
+        rest = _rows(islice(_lines(data), first - 1, None), delimiter, first, strict=True)
+        even, lines = _even_out(rest, start, named)
+        body = _parse(even, ",", len(start.cells), True, len(even) + 1)
+    return Grid(start.cells if named else None, body, lines, "line", notes, delimiter)
+
+
+def _to_utf8(data: bytes, encoding: str | None) -> bytes:
+    try:
+        data = data.decode(encoding or "utf-8").removeprefix("\ufeff").encode()
+    except UnicodeError:
+        raise DataError(f"It is not {encoding or 'UTF-8'} text. {_ENCODING_REMEDY}") from None
+    except LookupError:
+        raise DataError(f"--encoding {encoding} is not a known text encoding.") from None
+    if control := re.search(rb"[\x00-\x08]", data[:4096]):
+        line = data.count(b"\n", 0, control.start()) + 1
+        raise DataError(f"Line {line} has binary data. {_ENCODING_REMEDY}")
+    return data
+
+
+def _lines(data: bytes) -> Iterator[str]:
+    return io.TextIOWrapper(io.BytesIO(data), encoding="utf-8", newline="")
+
+
+def _count_lines(data: bytes) -> int:
+    lone_returns = data.count(b"\r") - data.count(b"\r\n") if b"\r" in data else 0
+    return data.count(b"\n") + lone_returns + (not data.endswith((b"\n", b"\r")))
+
+
+def _head(data: bytes) -> list[str]:
+    """Enough lines to show the layout, however long the comments or wide the rows."""
+    head, rows, size = [], 0, 0
+    for line in _lines(data):
+        head.append(line)
+        if line.strip() and not line.startswith("# "):
+            rows, size = rows + 1, size + len(line)
+        if rows >= HEAD_ROWS or (rows >= 20 and size > 100_000):
+            break
+    return head
+
+
+def _rows(lines: Iterator[str], delimiter: str, first: int, strict: bool) -> Iterator[Row]:
+    if delimiter == " ":
+        lines = (line.strip() + "\n" for line in lines)
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
+    number = first
+    try:
+        for cells in reader:
+            yield Row(number, cells)
+            number = first + reader.line_num
+    except csv.Error:
+        raise DataError(
+            f'Line {number} opens a quote (") that does not close at the end of a cell. '
+            "Close it or remove it."
+        ) from None
+
+
+def _even_out(rows: Iterator[Row], start: Row, named: bool) -> tuple[bytes, Ints]:
+    """Regular CSV with as many cells in each row as `start` has, and the line of each row."""
+    width, fewest = len(start.cells), filled_width(start.cells)
+    even, lines = io.StringIO(), []
+    writer = csv.writer(even)
+    for number, cells in rows:
+        if len(cells) != width:
+            filled = filled_width(cells)
+            if not filled or re.match(rf"{COMMENT}|#[a-z]", cells[0]):
+                cells = []
+            elif filled > width or len(cells) < fewest:
+                raise DataError(
+                    f"Line {number} (starting {quote(cells[0])}) has {len(cells)} "
+                    f"cell{'s' * (len(cells) > 1)}, but {'the header on ' * named}line "
+                    f"{start.number} has {width}. Correct or remove the line, put quotes around "
+                    "any cell that contains the separator, or name the separator with --delimiter."
+                )
+            cells = (cells + [""] * width)[:width]
+        writer.writerow(cells)
+        lines.append(number)
+    return even.getvalue().encode(), np.array(lines, np.intp)
+
+
+def _parse(
+    text: bytes | memoryview, delimiter: str, width: int, quoted: bool, block: int
+) -> pa.Table:
+    """Every cell as text, so that none is changed or rejected before it is asked for."""
+    names = [str(i) for i in range(width)]
+    if not len(text):
+        return pa.table([pa.nulls(0, TEXT)] * width, names)
+    return pyarrow.csv.read_csv(
+        pa.BufferReader(text),
+        pyarrow.csv.ReadOptions(column_names=names, block_size=min(block, _LARGEST_BLOCK)),
+        pyarrow.csv.ParseOptions(
+            delimiter=delimiter, newlines_in_values=quoted, ignore_empty_lines=False
+        ),
+        pyarrow.csv.ConvertOptions(
+            column_types=dict.fromkeys(names, TEXT),
+            null_values=[""],
+            strings_can_be_null=True,
+            check_utf8=False,
+        ),
+    )

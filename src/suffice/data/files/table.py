@@ -1,0 +1,187 @@
+"""A table that has been read, with columns that are converted when they are asked for."""
+
+import os
+import re
+import unicodedata
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from suffice.core.errors import DataError, RowError
+from suffice.core.types import Floats, Mask
+from suffice.data.files import cells
+from suffice.data.files.arrow import TEXT, Column, matches, to_floats, to_mask
+from suffice.data.files.cells import Decimal, Kind, quote
+from suffice.data.files.layout import Grid
+
+_INDEX_NAME = r"Unnamed: 0|__index_level_\d+__"
+_SAMPLE_ROWS = 1000
+
+
+class Bounds(NamedTuple):
+    """The ends of the range that each value lies in. `strict` marks < and >, against <= and >=."""
+
+    lower: Floats
+    upper: Floats
+    strict: Mask
+
+
+def loose(name: str) -> str:
+    """A name without its case, stray spaces, or the # that NumPy puts before a header."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split()).removeprefix("# ")
+
+
+def is_number_type(column: Column) -> bool:
+    tests = (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal)
+    return any(test(column.type) for test in tests)
+
+
+class Table:
+    """The columns of a file. Every error names the column, the place in the file and the value."""
+
+    def __init__(self, grid: Grid, decimal: Decimal, origin: os.stat_result | None) -> None:
+        self.columns: list[Column] = grid.body.columns
+        given = [cells.as_label(name) for name in grid.header or [""] * len(self.columns)]
+        self.names = [name or f"column {j + 1}" for j, name in enumerate(given)]
+        #: The names as the file has them, for writing it again.
+        self.header = grid.header or self.names
+        self.n_rows: int = len(grid.body)
+        self.notes = grid.notes
+        self.decimal = decimal
+        self.origin = origin
+        self._lines, self._unit = grid.lines, grid.unit
+        self._exact: dict[str, list[int]] = {}
+        self._loose: dict[str, list[int]] = {}
+        for j, name in enumerate(self.names):
+            self._exact.setdefault(name, []).append(j)
+            self._loose.setdefault(loose(name), []).append(j)
+
+    def find(self, name: str) -> str:
+        """The column's own name, given exactly or in another case or spacing."""
+        return self.names[self._position(name)]
+
+    def place(self, row: int) -> str:
+        """Where a data row, counted from 0, is in the file: "line 17" or "row 17"."""
+        return f"{self._unit} {self._lines[row]}"
+
+    def numeric_names(self) -> list[str]:
+        """The columns that are meant as numbers, even if some of their cells are not."""
+        return [name for j, name in enumerate(self.names) if self._is_measured(j)]
+
+    def numbers(self, name: str) -> Floats:
+        """The column's values, with NaN where they are missing."""
+        j = self._position(name)
+        values, standard = self._read(j)
+        if standard is not None:
+            self._refuse(j, matches(standard, "^[<>]"), "is a limit, but a number is needed here.")
+        return values
+
+    def bounds(self, name: str) -> Bounds:
+        """A column with limits such as <150. Open ends are infinite, and missing ones NaN."""
+        values, standard = self._read(self._position(name))
+        if standard is None:
+            return Bounds(values, values.copy(), np.zeros(self.n_rows, bool))
+        return Bounds(
+            np.where(matches(standard, "^<"), -np.inf, values),
+            np.where(matches(standard, "^>"), np.inf, values),
+            matches(standard, "^[<>][^=]"),
+        )
+
+    def events(self, name: str) -> Floats:
+        """1 for 1, true or yes; 0 for 0, false or no; NaN where missing."""
+        j = self._position(name)
+        text = cells.tidy(self.text(j))
+        ones = matches(text, r"^(1([.,]0*)?|true|yes)$")
+        zeros = matches(text, r"^(0([.,]0*)?|false|no)$")
+        self._refuse(
+            j,
+            to_mask(text.is_valid()) & ~ones & ~zeros,
+            "is not an event code. Use 1, true or yes where the event was seen, and 0, false or "
+            "no where the value is censored.",
+        )
+        return np.select([ones, zeros], [1.0, 0.0], np.nan)
+
+    def labels(self, name: str) -> NDArray[np.object_]:
+        """The column's text, with None where it is missing."""
+        text = self.text(self._position(name))
+        distinct = text.unique()
+        labels = [cells.as_label(cell or "") for cell in distinct.to_pylist()]
+        known = np.array([None if x.lower() in cells.MISSING else x for x in labels], object)
+        return known[to_floats(pc.index_in(text, distinct)).astype(np.intp)]
+
+    def text(self, position: int) -> Column:
+        """The column at this position, as Arrow text."""
+        column = self.columns[position]
+        try:
+            return column.cast(TEXT)
+        except pa.ArrowException:
+            name = self.names[position]
+            raise DataError(f"Column {name!r} holds {column.type}, not numbers or text.") from None
+
+    def _position(self, name: str) -> int:
+        found = self._exact.get(name) or self._loose.get(loose(name))
+        if not found:
+            listing = ", ".join(map(quote, self.names[:50])) + ", ..." * (len(self.names) > 50)
+            raise DataError(f"There is no column {name!r}. The columns are {listing}.")
+        if len(found) > 1:
+            listing = " and ".join(f"{j + 1} ({quote(self.names[j])})" for j in found[:5])
+            raise DataError(f"{name!r} names columns {listing}. Rename all but one of them.")
+        return found[0]
+
+    def _is_measured(self, j: int) -> bool:
+        column = self.columns[j]
+        if not (is_number_type(column) or column.type in (TEXT, pa.string())):
+            return False
+        may_be_index = re.fullmatch(_INDEX_NAME + "|" * (j == 0), self.header[j].strip())
+        # A wider look is needed only if the column starts with missing cells.
+        for sample in (column[:_SAMPLE_ROWS], column):
+            values = cells.plain_numbers(sample, Decimal())
+            if values is not None:
+                values = values[~np.isnan(values)]
+                if len(values):
+                    return not (may_be_index and (values == np.round(values)).all())
+                continue
+            counts = np.bincount(cells.classify(sample), minlength=len(Kind))
+            if counts[Kind.NUMBER] or counts[Kind.WORD]:
+                return bool(counts[Kind.NUMBER] >= counts[Kind.WORD])
+        return False
+
+    def _read(self, j: int) -> tuple[Floats, "Column | None"]:
+        """The values, and their standard spellings if the column was not plain numbers."""
+        if is_number_type(self.columns[j]):
+            return to_floats(self.columns[j]), None
+        text = self.text(j)
+        if (values := cells.plain_numbers(text, self.decimal)) is not None:
+            return values, None
+        tidied = cells.tidy(text)
+        try:
+            standard = cells.standardize(tidied, self.decimal)
+        except RowError as error:
+            raise self._error(j, error.row, error.problem) from None
+        stray = to_mask(tidied.is_valid()) & ~to_mask(standard.is_valid())
+        if stray.any():
+            raise self._error(j, int(stray.argmax()), _why_stray(text, stray))
+        return to_floats(pc.ascii_ltrim(standard, "<=>")), standard
+
+    def _refuse(self, j: int, wrong: Mask, problem: str) -> None:
+        if wrong.any():
+            raise self._error(j, int(wrong.argmax()), problem)
+
+    def _error(self, j: int, row: int, problem: str) -> DataError:
+        value = quote(self.text(j)[row])
+        return DataError(f"Column {self.names[j]!r}, {self.place(row)}: {value} {problem}")
+
+
+def _why_stray(text: Column, stray: Mask) -> str:
+    row, count = int(stray.argmax()), int(stray.sum())
+    if cells.classify(text[row : row + 1])[0] == Kind.NUMBER:
+        return (
+            "has another decimal mark than expected. Correct it, or name the mark with --decimal."
+        )
+    if row == 0 and count == 1:
+        return "is not a number. Correct it; if it is a unit or a name, keep only one header row."
+    others = f" ({count} cells in the column are not)" * (count > 1)
+    return f"is not a number{others}. Correct it, or leave the cell empty if it is missing."

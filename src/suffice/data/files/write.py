@@ -1,0 +1,146 @@
+"""Writing a table again with columns added."""
+
+import os
+import sys
+from collections.abc import Mapping
+from contextlib import suppress
+from itertools import count
+from pathlib import Path
+from typing import BinaryIO
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import ArrayLike
+
+from suffice.core.atomic import atomic_write
+from suffice.core.errors import DataError, RowError
+from suffice.data.files import cells
+from suffice.data.files.arrow import (
+    TEXT,
+    Column,
+    blank_out,
+    from_numpy,
+    from_texts,
+    literal,
+    matches,
+    to_mask,
+)
+from suffice.data.files.cells import Decimal, Kind
+from suffice.data.files.read import PARQUET_SUFFIXES
+from suffice.data.files.table import Table, is_number_type, loose
+
+_DELIMITERS = {"": ",", ".csv": ",", ".txt": ",", ".tsv": "\t", ".tab": "\t"}
+_BATCH_ROWS = 1 << 16
+
+
+def write_table(table: Table, added: Mapping[str, ArrayLike], destination: str | Path) -> list[str]:
+    """Write the table's columns and then `added`, as CSV, TSV or Parquet; "-" is standard output.
+
+    Returns the names of the added columns, in which a name already taken has become `name_2`.
+    """
+    suffix = Path(destination).suffix.lower()
+    is_parquet = suffix in PARQUET_SUFFIXES
+    if not is_parquet and suffix not in _DELIMITERS:
+        raise DataError(f"Cannot write {destination}. End its name in .csv, .tsv or .parquet.")
+    names = _free_names(list(added), table.names)
+    new = [_added_column(name, values, table.n_rows) for name, values in added.items()]
+    numeric = set(table.numeric_names())
+    columns = []
+    for j, column in enumerate(table.columns):
+        if not is_number_type(column) and table.names[j] in numeric:
+            column = _with_points(table.text(j), table.decimal)
+            column = _as_numbers(column) if is_parquet else column
+        elif not is_number_type(column) and not is_parquet:
+            column = table.text(j)
+        columns.append(column)
+    output = pa.table([*columns, *new], [*table.header, *names])
+
+    if str(destination) == "-":
+        sys.stdout.flush()
+        _write_text(output, ",", sys.stdout.buffer)
+        return names
+    try:
+        existing = os.stat(destination) if os.path.isfile(destination) else None
+        if table.origin and existing and os.path.samestat(table.origin, existing):
+            raise DataError(f"{destination} is the input file. Write to another file.")
+        with atomic_write(destination) as file:
+            if is_parquet:
+                from pyarrow import parquet
+
+                parquet.write_table(output, file)
+            else:
+                _write_text(output, _DELIMITERS[suffix], file)
+    except OSError as error:
+        raise DataError(f"Cannot write {destination}. {error.strerror or error}.") from None
+    return names
+
+
+def _free_names(wanted: list[str], own: list[str]) -> list[str]:
+    taken, names = set(map(loose, own)), []
+    for name in wanted:
+        choices = (f"{name}_{n}" if n > 1 else name for n in count(1))
+        names.append(next(choice for choice in choices if loose(choice) not in taken))
+        taken.add(loose(names[-1]))
+    return names
+
+
+def _added_column(name: str, values: ArrayLike, n_rows: int) -> Column:
+    array = np.asarray(values)
+    if array.shape != (n_rows,):
+        raise DataError(f"Column {name!r} has shape {array.shape}, but there are {n_rows} rows.")
+    if array.dtype.kind in "biuf":
+        return from_numpy(array)
+    text = from_texts("" if x is None or x != x else str(x) for x in array.tolist())
+    return blank_out(text, pc.equal(text, literal("")))
+
+
+def _with_points(text: Column, decimal: Decimal) -> Column:
+    """Numbers respelt like the added ones, so that one decimal mark serves the whole file."""
+    if cells.plain_numbers(text, decimal) is None:
+        with suppress(RowError):
+            return pc.coalesce(cells.standardize(cells.tidy(text), decimal), text)
+    return text
+
+
+def _as_numbers(text: Column) -> Column:
+    """Typed as numbers, unless that would lose a limit, a word or a digit of an identifier."""
+    tidied = cells.tidy(text)
+    if not matches(tidied, r"^(0\d|-?\d{16,}$)").any():
+        for number_type in (pa.int64(), pa.float64()):
+            with suppress(pa.ArrowInvalid):
+                return tidied.cast(number_type)
+    return text
+
+
+def _write_text(table: pa.Table, delimiter: str, file: BinaryIO) -> None:
+    # Arrow's own writer would put quotes around every number that is held as text.
+    header = _field(from_texts(table.column_names)).to_pylist()
+    file.write(f"{delimiter.join(header)}\n".encode())
+    for start in range(0, len(table), _BATCH_ROWS):
+        fields = map(_field, table.slice(start, _BATCH_ROWS).columns)
+        lines = pc.binary_join_element_wise(*fields, literal(delimiter), null_handling="replace")
+        file.write(("\n".join(lines.to_pylist()) + "\n").encode())
+    file.flush()
+
+
+def _field(column: Column) -> Column:
+    if is_number_type(column):
+        if pa.types.is_floating(column.type):
+            column = column.cast(pa.float64())
+            column = blank_out(column, pc.is_nan(column))
+        return column.cast(TEXT)
+    column = column.cast(TEXT)
+    if cells.plain_numbers(column, Decimal()) is not None:
+        return column
+    if (formula := matches(column, f"^{cells.FORMULA_START}")).any():
+        formula &= cells.classify(column) == Kind.WORD
+        guarded = pc.binary_join_element_wise(literal("'"), column, literal(""))
+        column = pc.if_else(from_numpy(formula), guarded, column)
+    # Any of these may be the separator of the spreadsheet that opens the file.
+    special = pc.match_substring_regex(column, r'[,;\t"\r\n]')
+    if to_mask(special).any():
+        mark, doubled = literal('"'), pc.replace_substring(column, '"', '""')
+        quoted = pc.binary_join_element_wise(mark, doubled, mark, literal(""))
+        column = pc.if_else(special, quoted, column)
+    return column
