@@ -49,6 +49,7 @@ def workbook(**sheets):
         ("Trial 7, spring, north\n\nx,y\n1.5,a\n\n-2,b\n   \n,\n1300,c\n,\n\n", 9),
         ("Trial,\nStation:,12\ny,x\na,1.5\nb,-2\nc,1300\n", 6),
         ("# by A, B\nx,y\n1.5,a\n# moved\n# wet, cold\n-2,b\n1300,c\n", 7),
+        ("#by A,B\nx,y\n1.5,a\n-2,b\n1300,c\n", 5),
         ("# x,y\n1.5,a\n-2,b\n1300,c\n", 4),
         ("x,y,\n1.5,a,\n-2,b\n1300,c,,\n", 4),
         ("x,y\n1.5,a,\n-2,b,\n1300,c,\n", 4),
@@ -85,6 +86,7 @@ def test_spellings_of_one_table(read, text, last_line):
         ('x,y\n1,"a\n2,b\n3,c\n', "Line 2 opens a quote"),
         ('x,y\n1,"a\n2,"b\n3,c\n', "Line 2 opens a quote"),
         ("x,y\n1,a\n\nabout 2,b\n3,c\n", "'x', line 4: 'about 2' is not a number"),
+        ("k,x\n\na,oops\nb,1\nc,2\n", "line 3: 'oops'"),
         ("x\noops\n1\n2\n", "line 2: 'oops'"),
         ("x\n1\nabout 2\n3\n", "line 3: 'about 2'"),
         ("x,y\nkg,m\n1,2\n", "line 2: 'kg'.*unit"),
@@ -172,7 +174,9 @@ def test_long_lines(read):
 
 def test_workbook(read):
     rows = [[], [None, "Trial"], [None, "x", "y", "z"], [None, 1.234, 1.234, 1], []]
-    content = workbook(first=[*rows, [None, 2, "<5", "#DIV/0!"]], second=[["v"], ["1,5"]])
+    content = workbook(
+        cover=[["Read me"]], first=[*rows, [None, 2, "<5", "#DIV/0!"]], second=[["v"], ["1,5"]]
+    )
     table = read(content, "data.xlsx")
     assert table.names == ["x", "y", "z"]
     assert_array_equal(table.numbers("x"), [1.234, 2])

@@ -38,6 +38,13 @@ def from_numpy(values: NDArray) -> pa.Array:
     return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), buffers)
 
 
+def as_file(data: bytes | memoryview) -> pa.BufferReader:
+    """A copy that Arrow owns: a thread that frees Python's bytes during exit can abort."""
+    buffer = pa.allocate_buffer(len(data))
+    pa.FixedSizeBufferWriter(buffer).write(data)
+    return pa.BufferReader(buffer)
+
+
 def blank_out(column: Column, where: Column) -> Column:
     return pc.if_else(where, pa.nulls(1, column.type)[0], column)
 

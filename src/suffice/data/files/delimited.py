@@ -13,7 +13,7 @@ import pyarrow.csv
 
 from suffice.core.errors import DataError
 from suffice.core.types import Ints
-from suffice.data.files.arrow import TEXT
+from suffice.data.files.arrow import TEXT, as_file
 from suffice.data.files.cells import quote
 from suffice.data.files.delimiter import check_delimiter, find_delimiter
 from suffice.data.files.layout import COMMENT, HEAD_ROWS, Grid, Row, filled_width, find_start
@@ -42,16 +42,17 @@ def read_delimited(
     start, named = find_start(rows, header, "line", notes)
     after = next((row.number for row in rows if row.number > start.number), len(head) + 1)
     first = after if named else start.number
-    text = memoryview(data)[sum(len(line.encode()) for line in islice(_lines(data), first - 1)) :]
+    offset = sum(len(line.encode()) for line in islice(_lines(data), first - 1))
+    quoted = data.find(b'"', offset) >= 0
 
     body = None
     # Arrow takes neither runs of spaces as one delimiter nor a space before a quote.
     if delimiter != " " and not any(f'{delimiter} "' in line for line in head):
         with suppress(pa.ArrowInvalid):
             block = max(1 << 20, 64 * max(map(len, head)))
-            body = _parse(text, delimiter, len(start.cells), b'"' in data, block)
+            body = _parse(memoryview(data)[offset:], delimiter, len(start.cells), quoted, block)
     # A quote left open swallows rows without complaint, so each line must have become a row.
-    if body is not None and (b'"' not in data or len(body) == _count_lines(data) - first + 1):
+    if body is not None and (not quoted or len(body) == _count_lines(data) - first + 1):
         lines = np.arange(first, first + len(body))
     else:
         rest = _rows(islice(_lines(data), first - 1, None), delimiter, first, strict=True)
@@ -141,7 +142,7 @@ def _parse(
     if not len(text):
         return pa.table([pa.nulls(0, TEXT)] * width, names)
     return pyarrow.csv.read_csv(
-        pa.BufferReader(text),
+        as_file(text),
         pyarrow.csv.ReadOptions(column_names=names, block_size=min(block, _LARGEST_BLOCK)),
         pyarrow.csv.ParseOptions(
             delimiter=delimiter, newlines_in_values=quoted, ignore_empty_lines=False

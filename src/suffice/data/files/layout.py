@@ -74,8 +74,14 @@ def find_start(
     candidates = np.flatnonzero((has_name & ~has_value)[:first_data]).tolist()
     full = [i for i in candidates if complete[i]]
     for i in full:
-        set_apart = i + 1 in full and rows[i + 1].number > rows[i].number + 1
-        if not set_apart and not (comment[i] and i != full[-1]):
+        is_remark = i != full[-1] and re.match(r"#|```|.*:\s*$", rows[i].cells[0])
+        # After a blank row, a single word may still be a stray cell in the first row of data.
+        is_title = (
+            i + 1 in full
+            and rows[i + 1].number > rows[i].number + 1
+            and (filled[i] == 1 or filled[i] != filled[i + 1] or words[i + 1, numeric].sum() > 1)
+        )
+        if not is_remark and not is_title:
             start, named = i, True
             break
     else:

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from suffice.core.errors import DataError
-from suffice.data.files.arrow import TEXT, from_numpy
+from suffice.data.files.arrow import TEXT, as_file, from_numpy
 from suffice.data.files.cells import Decimal, Kind, classify, seen_mark
 from suffice.data.files.delimited import read_delimited
 from suffice.data.files.extras import data_rows
@@ -76,7 +76,7 @@ def _read_parquet(data: bytes) -> Grid:
     from pyarrow.parquet import ParquetFile
 
     try:
-        body = ParquetFile(pa.BufferReader(data)).read()
+        body = ParquetFile(as_file(data)).read()
     except (pa.ArrowException, OSError, UnicodeError):
         raise DataError("It is damaged or not a Parquet file.") from None
     return Grid(body.column_names, body, np.arange(1, len(body) + 1), "row", [])

@@ -182,6 +182,6 @@ def _why_stray(text: Column, stray: Mask) -> str:
             "has another decimal mark than expected. Correct it, or name the mark with --decimal."
         )
     if row == 0 and count == 1:
-        return "is not a number. Correct it; if it is a unit or a name, keep only one header row."
+        return "is not a number. Correct it or, if it is a unit or a name, keep one header row."
     others = f" ({count} cells in the column are not)" * (count > 1)
     return f"is not a number{others}. Correct it, or leave the cell empty if it is missing."

@@ -2,6 +2,7 @@
 
 import io
 import re
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,7 @@ def read_workbook(
 ) -> Grid:
     notes: list[str] = []
     try:
-        book = CalamineWorkbook.from_filelike(io.BytesIO(data), load_merged_cells=False)
+        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         chosen = _choose_sheet(book, sheet, notes)
         # Otherwise #DIV/0! would pass for an empty cell.
         rows = chosen.to_python(preserve_errors=True)
@@ -42,11 +43,10 @@ def _choose_sheet(book: CalamineWorkbook, wanted: str | int | None, notes: list[
     sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
     names = [sheet.name for sheet in sheets]
     listing = ", ".join(map(repr, names))
+    load = partial(book.get_sheet_by_name, load_merged_cells=False)
     if wanted is None:
         shown = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
-        for chosen in map(book.get_sheet_by_name, shown or names):
-            if chosen.height:
-                break
+        chosen = max(map(load, shown or names), key=_promise)
         if len(names) > 1:
             notes.append(f"Read sheet {chosen.name!r}; --sheet chooses among {listing}.")
         return chosen
@@ -55,7 +55,13 @@ def _choose_sheet(book: CalamineWorkbook, wanted: str | int | None, notes: list[
     by_key |= {name.strip().casefold(): name for name in names}
     if (name := by_key.get(str(wanted).strip().casefold())) is None:
         raise DataError(f"There is no sheet {wanted!r}. Give --sheet one of {listing}.")
-    return book.get_sheet_by_name(name)
+    return load(name)
+
+
+def _promise(sheet: Any) -> tuple[bool, bool]:
+    """Ranks a sheet with rows of numbers above a cover sheet, and that above an empty one."""
+    head = sheet.to_python(nrows=HEAD_ROWS)
+    return sum(any(type(cell) in (float, int) for cell in row) for row in head) > 1, bool(head)
 
 
 def _column(cells: list[Any], mark: str) -> Column:
