@@ -1,0 +1,137 @@
+"""Where a parameter may lie, and how to move it without leaving.
+
+Solvers never see raw values. They take steps in coordinates that have no units: a positive
+parameter moves by its logarithm, a probability by its log odds, and a location in multiples of
+the model's own spread. That is what makes every fit independent of units and offsets.
+"""
+
+import math
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from suffice.core.errors import ModelError
+
+
+class Domain:
+    """Any finite number; the base of the other domains."""
+
+    def __init__(self, description: str, *, edges: tuple[float, ...] = (), rank: int = 2) -> None:
+        self.description = description
+        #: Limits that are valid values, but where the usual standard errors do not hold.
+        self.edges = edges
+        #: The method of moments matches the lowest moment with the lowest rank.
+        self.rank = rank
+
+    def accept(self, name: str, value: Any) -> Any:
+        """Return `value` in its stored form, or raise ModelError."""
+        if isinstance(value, np.ndarray) and value.ndim == 0:
+            value = value.item()
+        if not (isinstance(value, float | Real) and (self._holds(value) or value in self.edges)):
+            raise self.refusal(name, value)
+        return float(value)
+
+    def refusal(self, name: str, value: Any) -> ModelError:
+        shown = value.tolist() if isinstance(value, np.generic | np.ndarray) else value
+        return ModelError(f"{name} must be {self.description}, not {shown!r:.80}.")
+
+    def _holds(self, value: Any) -> bool:
+        return math.isfinite(value)
+
+    def n_free(self, value: Any) -> int:
+        """How many numbers it takes to specify the value."""
+        return 1
+
+    def move(self, value: Any, step: Any) -> Any:
+        return value + step
+
+    def slope(self, value: Any) -> Any:
+        """The derivative of `move` at a step of zero."""
+        return 1.0
+
+    def interval(self, value: Any, margin: Any) -> tuple[Any, Any]:
+        """`value` ± `margin`, bent so that both ends stay in the domain."""
+        step = margin / self.slope(value) if value not in self.edges else math.nan
+        return self.move(value, -step), self.move(value, step)
+
+
+class Positive(Domain):
+    def _holds(self, value: Any) -> bool:
+        return 0 < value < math.inf
+
+    def move(self, value: Any, step: Any) -> Any:
+        return value * math.exp(min(step, 700.0))
+
+    def slope(self, value: Any) -> Any:
+        return value
+
+
+class Probability(Domain):
+    def _holds(self, value: Any) -> bool:
+        return 0 < value < 1
+
+    def move(self, value: Any, step: Any) -> Any:
+        return value / (value + (1 - value) * math.exp(min(-step, 700.0)))
+
+    def slope(self, value: Any) -> Any:
+        return value * (1 - value)
+
+
+class Whole(Positive):
+    def accept(self, name: str, value: Any) -> Any:
+        return int(super().accept(name, value))
+
+    def _holds(self, value: Any) -> bool:
+        return 1 <= value < math.inf and value == int(value)
+
+
+class Array(Domain):
+    """A finite array, stored as a read-only copy."""
+
+    ndim = 1
+
+    def accept(self, name: str, value: Any) -> Any:
+        try:
+            array = np.array(value, dtype=float, order="C")
+        except (TypeError, ValueError):
+            raise self.refusal(name, value) from None
+        shaped = array.ndim == self.ndim and array.size > 0
+        if not (shaped and np.isfinite(array).all() and self._holds(array)):
+            raise self.refusal(name, value)
+        array.flags.writeable = False
+        return array
+
+    def _holds(self, value: Any) -> bool:
+        return True
+
+    def n_free(self, value: Any) -> int:
+        return value.size
+
+    def interval(self, value: Any, margin: Any) -> tuple[Any, Any]:
+        return value - margin, value + margin
+
+
+class Simplex(Array):
+    def _holds(self, value: Any) -> bool:
+        return bool((value >= 0).all() and (abs(value.sum(axis=-1) - 1) < 1e-8).all())
+
+    def n_free(self, value: Any) -> int:
+        return value.size - 1
+
+    def interval(self, value: Any, margin: Any) -> tuple[Any, Any]:
+        low, high = np.vectorize(PROBABILITY.interval, otypes=[float, float])(value, margin)
+        return low, high
+
+
+REAL = Domain("a finite number")
+#: A real parameter whose steps are measured in the model's spread.
+LOCATION = Domain("a finite number", rank=0)
+POSITIVE = Positive("a finite number above 0")
+SCALE = Positive("a finite number above 0", rank=1)
+NON_NEGATIVE = Positive("a finite number, 0 or more", edges=(0.0,), rank=1)
+POSITIVE_OR_INFINITE = Positive("a number above 0, or inf", edges=(math.inf,))
+PROBABILITY = Probability("a number from 0 to 1", edges=(0.0, 1.0))
+POSITIVE_PROBABILITY = Probability("a number above 0 and at most 1", edges=(1.0,))
+WHOLE = Whole("a whole number, 1 or more")
+SIMPLEX = Simplex("a list of probabilities that sum to 1")

@@ -1,0 +1,96 @@
+"""Searches along one dimension that need no derivatives."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from suffice.core.types import Floats, Mask
+
+_GOLDEN = (3 - math.sqrt(5)) / 2
+
+
+def first_true(
+    holds: Callable[[Floats], Mask], size: int, low: float, high: float, *, whole: bool = False
+) -> Floats:
+    """For `size` monotone conditions at once, the least number in [low, high] that meets each.
+
+    Real numbers are bisected by their rank among all floats, which takes at most 64 steps at any
+    scale and ends on the exact float.
+    """
+    ends = np.array([low, high], dtype=float)
+    ranks = ends.astype(np.int64) if whole else _flip_negatives(ends.view(np.int64))
+
+    def number(rank: np.ndarray) -> Floats:
+        return rank.astype(float) if whole else _flip_negatives(rank).view(float)
+
+    first, last = np.full(size, ranks[0]), np.full(size, ranks[1])
+    while (open_ := first < last).any():
+        middle = (first >> 1) + (last >> 1) + (first & last & 1)
+        met = holds(number(middle))
+        first, last = np.where(open_ & ~met, middle + 1, first), np.where(met, middle, last)
+    return number(last)
+
+
+def _flip_negatives(bits: np.ndarray) -> np.ndarray:
+    return np.where(bits < 0, np.iinfo(np.int64).min - bits, bits)
+
+
+def peak(
+    height: Callable[[float], float], low: float, middle: float, high: float, *, whole: bool = False
+) -> float:
+    """The maximum inside a bracket, by golden sections, which kinks and plateaus do not upset."""
+    best = height(middle)
+    for _ in range(60):
+        far = low if middle - low > high - middle else high
+        trial = middle + _GOLDEN * (far - middle)
+        if whole:
+            trial = round(trial)
+        if trial in (low, middle, high):
+            break
+        if (value := height(trial)) > best:
+            low, high = (low, middle) if trial < middle else (middle, high)
+            middle, best = trial, value
+        else:
+            low, high = (trial, high) if trial < middle else (low, trial)
+    return middle
+
+
+def smooth_peak(height: Callable[[float], float], low: float, middle: float, high: float) -> float:
+    """As `peak`, to four digits only, but in far fewer steps where parabolas fit."""
+    from scipy.optimize import minimize_scalar
+
+    options = {"xatol": 1e-4 * (high - low)}
+    found = minimize_scalar(lambda x: -height(x), bounds=(low, high), options=options).x
+    return max(float(found), middle, key=height)
+
+
+def root_near_zero(residual: Callable[[float], float], reach: float) -> float | None:
+    """A root of a monotone function within ±`reach`, or None.
+
+    The function may be infinite or NaN on part of the line, as a moment is where it does not exist.
+    """
+    from scipy.optimize import brentq
+
+    outward = (sign * 0.25 * 2**k for k in range(8) for sign in (1, -1))
+    here, value = 0.0, residual(0.0)
+    while not math.isfinite(value):
+        if (here := next(outward, math.nan)) != here:
+            return None
+        value = residual(here)
+    if value == 0:
+        return here
+    for direction in (1, -1):
+        last, last_value, stride = here, value, 0.25
+        while abs(last) < reach and stride > 1e-13:
+            trial = last + direction * stride
+            trial_value = residual(trial)
+            if not math.isfinite(trial_value):
+                stride /= 4
+            elif (trial_value > 0) != (value > 0) or trial_value == 0:
+                return brentq(residual, last, trial, xtol=1e-15, rtol=1e-15, disp=False)
+            elif abs(trial_value) > abs(last_value):
+                break
+            else:
+                last, last_value, stride = trial, trial_value, stride * 2
+    return None

@@ -1,0 +1,214 @@
+"""Statistics that merge with `+`: the sum over two sets of rows is that of their union."""
+
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+import numpy as np
+
+from suffice.core.dot import dot
+from suffice.core.special import log_gap
+from suffice.core.types import Floats
+
+
+class Sums:
+    """A dataclass that merges field by field."""
+
+    def __add__(self, other: Self) -> Self:
+        return type(self)(*[mine + vars(other)[name] for name, mine in vars(self).items()])
+
+
+@dataclass
+class Score(Sums):
+    """A log-likelihood with its derivatives by each parameter's unit-free coordinate."""
+
+    n: float
+    value: float
+    gradient: Floats
+    hessian: Floats
+
+    @classmethod
+    def of(cls, n: float, value: float, gradient: Any, hessian: Any) -> Self:
+        """Build the total over `n` rows from the means per row."""
+        return cls(n, n * float(value), n * np.array(gradient), n * np.array(hessian))
+
+    def through(self, jacobian: Floats) -> "Score":
+        """The same score in new coordinates u, where the present ones are `jacobian @ u`."""
+        hessian = jacobian.T.dot(self.hessian).dot(jacobian)
+        return Score(self.n, self.value, self.gradient.dot(jacobian), hessian)
+
+
+@dataclass
+class Moments:
+    """The mean and the variance, centred so that an offset costs no digits."""
+
+    n: float
+    mean: float
+    var: float
+    #: What rounding left out of `mean`.
+    residue: float = field(default=0.0, repr=False)
+
+    @classmethod
+    def of(cls, x: Floats, weights: Floats) -> Self:
+        n = float(weights.sum())
+        if n == 0:
+            return cls(0.0, 0.0, 0.0)
+        rough = dot(x, weights) / n
+        deviation = x - rough
+        shift = dot(deviation, weights) / n
+        deviation *= deviation
+        return cls._at(n, rough, shift, max(dot(deviation, weights) / n - shift * shift, 0.0))
+
+    @classmethod
+    def _at(cls, n: float, origin: float, shift: float, var: float) -> Self:
+        mean = origin + shift
+        return cls(n, mean, var, shift - (mean - origin))
+
+    @property
+    def sd(self) -> float:
+        return self.var**0.5
+
+    def beyond(self, centre: float) -> float:
+        """The mean less `centre`."""
+        return self.mean - centre + self.residue
+
+    def about(self, centre: float) -> float:
+        """The mean square distance from `centre`."""
+        distance = self.beyond(centre)
+        return self.var + distance * distance
+
+    def __add__(self, other: Self) -> Self:
+        heavy, light = (self, other) if self.n >= other.n else (other, self)
+        if light.n == 0:
+            return heavy
+        n = self.n + other.n
+        share, distance = light.n / n, light.beyond(heavy.mean) - heavy.residue
+        var = heavy.n / n * (heavy.var + share * distance * distance) + share * light.var
+        return self._at(n, heavy.mean, heavy.residue + share * distance, var)
+
+
+@dataclass
+class Centred:
+    """A mean, and the mean divergence of the values from it.
+
+    For a Bregman divergence, the mean divergence from any other point is that from the mean plus
+    the mean's own. So these statistics merge exactly, with no raw sums that cancel.
+    """
+
+    n: float
+    mean: float
+    spread: float
+
+    @staticmethod
+    def divergence(x: Any, centre: float) -> Any:
+        raise NotImplementedError
+
+    @classmethod
+    def of(cls, x: Floats, weights: Floats) -> Self:
+        n = float(weights.sum())
+        if n == 0:
+            return cls(0.0, 1.0, 0.0)
+        mean = dot(x, weights) / n
+        return cls(n, mean, dot(cls.divergence(x, mean), weights) / n)
+
+    def about(self, centre: float) -> float:
+        """The mean divergence of the values from `centre`."""
+        return self.spread + float(self.divergence(self.mean, centre))
+
+    def __add__(self, other: Self) -> Self:
+        if other.n == 0 or self.n == 0:
+            return other if self.n == 0 else self
+        n = self.n + other.n
+        heavy, light = (self, other) if self.n >= other.n else (other, self)
+        mean = heavy.mean + (light.mean - heavy.mean) * (light.n / n)
+        return type(self)(n, mean, self.n / n * self.about(mean) + other.n / n * other.about(mean))
+
+
+class LogMoments(Centred):
+    """The mean, with log(mean) − mean(log x) as its spread."""
+
+    @staticmethod
+    def divergence(x: Any, centre: float) -> Any:
+        return log_gap(x * (1 / centre))
+
+
+class ReciprocalMoments(Centred):
+    """The mean, with mean(1/x) − 1/mean as its spread."""
+
+    @staticmethod
+    def divergence(x: Any, centre: float) -> Any:
+        relative = (x - centre) / centre
+        return relative * relative / x
+
+
+@dataclass
+class Extent:
+    """The smallest and largest value."""
+
+    n: float
+    low: float
+    high: float
+
+    @classmethod
+    def of(cls, x: Floats, weights: Floats) -> Self:
+        x = x[weights > 0]
+        return cls(
+            float(weights.sum()), float(x.min(initial=np.inf)), float(x.max(initial=-np.inf))
+        )
+
+    def __add__(self, other: Self) -> Self:
+        return type(self)(self.n + other.n, min(self.low, other.low), max(self.high, other.high))
+
+
+class Sample:
+    """The values themselves: all that suffices for a family with no finite statistic."""
+
+    def __init__(self, values: Floats, weights: Floats) -> None:
+        self.values = values
+        self.weights = weights
+        self.n = float(weights.sum())
+
+    @classmethod
+    def of(cls, x: Floats, weights: Floats) -> Self:
+        return cls(x, weights)
+
+    @property
+    def moments(self) -> Moments:
+        return Moments.of(self.values, self.weights)
+
+    @property
+    def mean(self) -> float:
+        return dot(self.values, self.weights) / self.n
+
+    def quantiles(self, shares: Any) -> Floats:
+        """Weighted quantiles; where a share falls between two values, their midpoint."""
+        if self.weights.min() == self.weights.max():
+            ordered, cumulative = np.sort(self.values), np.arange(1.0, len(self.values) + 1)
+        else:
+            order = self.values.argsort()
+            ordered, cumulative = self.values[order], self.weights[order].cumsum()
+        targets = np.multiply(shares, cumulative[-1])
+        # The margin absorbs rounding in the running sum, so that weights equal repeated rows.
+        below = ordered[cumulative.searchsorted(targets * (1 - 1e-13))]
+        above = ordered.take(cumulative.searchsorted(targets * (1 + 1e-13)), mode="clip")
+        return below + (above - below) / 2
+
+    def __add__(self, other: Self) -> Self:
+        values = np.concatenate([self.values, other.values])
+        return self.of(values, np.concatenate([self.weights, other.weights]))
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}(n={self.n:g}, {len(self.values)} values)"
+
+
+class Tally(Sample):
+    """Each distinct whole number, with its total weight."""
+
+    @classmethod
+    def of(cls, x: Floats, weights: Floats) -> Self:
+        if len(x) and x.max() < 4 * len(x) + 256:
+            totals = np.bincount(x.astype(np.intp), weights)
+            values = np.arange(float(len(totals)))
+        else:
+            values, codes = np.unique(x, return_inverse=True)
+            totals = np.bincount(codes, weights)
+        return cls(values[totals > 0], totals[totals > 0].astype(float))

@@ -1,0 +1,31 @@
+"""Numbers and tables as plain text."""
+
+import math
+import unicodedata
+from collections.abc import Sequence
+
+
+def estimate_text(value: float, error: float = math.nan) -> str:
+    """A value with its standard error, to the digits that the error leaves meaningful."""
+    if not 0 < error < math.inf:
+        return f"{value:.15g}" if value == round(value, 0) and abs(value) < 1e15 else f"{value:.7g}"
+    last = math.floor(math.log10(float(f"{error:.1e}"))) - 1
+    if -7 <= last <= 5:
+        return f"{value:.{max(-last, 0)}f} ± {error:.{max(-last, 0)}f}"
+    digits = math.floor(math.log10(max(abs(value), error))) - last
+    return f"{value:.{min(max(digits, 1), 16)}e} ± {error:.1e}"
+
+
+def table(rows: Sequence[Sequence[str]], align: str) -> str:
+    """Columns padded to one width; `align` has a "<" or ">" for each."""
+    widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
+
+    def padded(cell: str, width: int, side: str) -> str:
+        spaces = " " * (width - _width(cell))
+        return cell + spaces if side == "<" else spaces + cell
+
+    return "\n".join("  ".join(map(padded, row, widths, align)).rstrip() for row in rows)
+
+
+def _width(text: str) -> int:
+    return sum(2 if unicodedata.east_asian_width(letter) in "WF" else 1 for letter in text)
