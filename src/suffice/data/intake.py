@@ -1,0 +1,66 @@
+"""From what users pass for one variable to checked rows."""
+
+import numpy as np
+
+from suffice.core.errors import RowError
+from suffice.core.types import Data, Floats
+from suffice.data.arrays import as_array, as_column, as_floats, as_weights
+from suffice.data.censored import Censored
+from suffice.data.rows import Rows
+from suffice.data.support import Support
+
+
+def as_numbers(data: Data) -> Floats | Censored:
+    """Floats, or ranges if the data are `Censored` or hold text such as "<150"."""
+    if isinstance(data, Censored):
+        return data
+    try:
+        return as_floats(data)
+    except RowError:
+        return Censored._from_cells(as_column(as_array(data)))
+
+
+def read_column(data: Data, weights: Data, whole: bool) -> Rows:
+    """Every row in its place, with NaN where it is missing. `whole` rounds ranges inward."""
+    upper, data = None, as_numbers(data)
+    if isinstance(data, Censored):
+        values, upper = data.lower, data.upper
+        unknown = (values == -np.inf) & (upper == np.inf)
+        if whole:
+            ranged = values < upper
+            values = np.where(
+                data.strict, np.floor(values) + 1, np.where(ranged, np.ceil(values), values)
+            )
+            upper = np.where(
+                data.strict, np.ceil(upper) - 1, np.where(ranged, np.floor(upper), upper)
+            )
+        values = np.where(unknown, np.nan, values)
+        if not ((values < upper) | (values > upper)).any():
+            upper = None
+    else:
+        values = np.ascontiguousarray(as_column(data))
+    gaps = bool(np.isnan(values.min(initial=0.0)))
+    return Rows(values, None if weights is None else as_weights(weights, len(values)), upper, gaps)
+
+
+def check_support(rows: Rows, support: Support, family: str) -> None:
+    """Refuse the first row that the family cannot produce. A row of zero weight does not count."""
+    if rows.given_weights is not None and not rows.given_weights.all():
+        rows = Rows(np.where(rows.given_weights > 0, rows.values, np.nan), None, rows.upper)
+    exact = rows.values
+    if rows.upper is not None:
+        support.check_ranges(rows.values, rows.upper, family)
+        exact = np.where(rows.values == rows.upper, rows.values, np.nan)
+    support.check_exact(exact, *rows.extent, family)
+
+
+def informative(rows: Rows) -> tuple[Rows, int]:
+    """Drop the rows that are missing or have no weight, and count the missing ones."""
+    weights = rows.given_weights
+    if not rows.gaps and (weights is None or weights.all()):
+        return rows, 0
+    missing = np.isnan(rows.values)
+    counted = np.True_ if weights is None else weights > 0
+    kept = rows[counted & ~missing]
+    kept.gaps = False
+    return kept, int((counted & missing).sum())
