@@ -1,0 +1,153 @@
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+from scipy.special import xlogy
+
+from suffice.core.domains import SIMPLEX
+from suffice.core.errors import DataError, ModelError, RowError
+from suffice.core.information import Covariance
+from suffice.core.model import parameter, setting
+from suffice.core.statistics import Sums
+from suffice.core.types import Data, Floats
+from suffice.data.arrays import as_array
+from suffice.data.intake import read_column
+from suffice.data.rows import Rows
+from suffice.data.symbols import Symbol, as_symbol, encode, factorize, in_order
+from suffice.families.univariate import Univariate
+
+
+@dataclass
+class SymbolCounts(Sums):
+    n: float
+    counts: Counter[Symbol]
+
+
+class Categorical(Univariate):
+    """One of several `symbols`, which are strings or numbers, with probabilities `probs`.
+
+    Symbols that are not given are 0, 1, 2… if `probs` is given, and otherwise those in the data,
+    sorted. The cdf, quantiles and moments need symbols that are numbers.
+    """
+
+    probs: Floats = parameter(SIMPLEX)
+    symbols: Any = setting()
+
+    def _check(self) -> None:
+        symbols = self.symbols
+        if symbols is None and self.probs is None:
+            return
+        symbols = range(len(self.probs)) if symbols is None else symbols
+        symbols = vars(self)["symbols"] = tuple(map(as_symbol, symbols))
+        if len(set(symbols)) < len(symbols) or any(symbol != symbol for symbol in symbols):
+            raise ModelError(f"Categorical's symbols must all differ: {symbols!r:.80}.")
+        if self.probs is not None and len(self.probs) != len(symbols):
+            raise ModelError(f"There are {len(self.probs)} probs for {len(symbols)} symbols.")
+
+    @property
+    def _discrete(self) -> bool:
+        return True
+
+    @property
+    def _multipass(self) -> bool:
+        return False
+
+    def _label(self, name: str, at: tuple[int, ...]) -> str:
+        return f"{name}[{self.symbols[at[0]]!r}]"
+
+    def logpdf(self, x: Data) -> Any:
+        """The log probability of each symbol; −inf for one that the model does not have."""
+        self._require_filled()
+        cells = as_array(x)
+        codes = encode(*factorize(cells.reshape(-1)), self.symbols)
+        return self._elementwise(self._log_density, codes.reshape(cells.shape))
+
+    def _log_density(self, x: Floats) -> Floats:
+        table = np.log(np.append(self.probs, 0.0))
+        return table[np.nan_to_num(x).astype(np.intp)]
+
+    def _sample(self, rng: np.random.Generator, n: int) -> Any:
+        kinds = {isinstance(symbol, str) for symbol in self.symbols}
+        symbols = np.array(self.symbols, dtype=object if len(kinds) > 1 else None)
+        return symbols[rng.choice(len(symbols), n, p=self.probs)]
+
+    def _in_numeric_order(self) -> tuple[Floats, Floats]:
+        if any(isinstance(symbol, str) for symbol in self.symbols):
+            raise ModelError("A cdf, quantiles and moments need symbols that are numbers.")
+        values = np.array(self.symbols, dtype=float)[self.probs > 0]
+        return np.sort(values), self.probs[self.probs > 0][values.argsort()]
+
+    @property
+    def _bounds(self) -> tuple[float, float]:
+        values, _ = self._in_numeric_order()
+        return values[0], values[-1]
+
+    def _tail(self, formula: str, x: Floats) -> Floats:
+        values, probs = self._in_numeric_order()
+        below, above = np.append(0.0, probs.cumsum()), np.append(probs[::-1].cumsum()[::-1], 0.0)
+        tail = below / below[-1] if formula == "_cdf" else above / above[0]
+        return tail[values.searchsorted(x, side="right")]
+
+    def _quantile(self, p: Floats) -> Floats:
+        values, probs = self._in_numeric_order()
+        return values.take(probs.cumsum().searchsorted(p * (1 - 1e-13)), mode="clip")
+
+    def _moments(self) -> tuple[float, ...]:
+        values, probs = self._in_numeric_order()
+        mean = probs.dot(values)
+        var = probs.dot((values - mean) ** 2)
+        return mean, var, probs.dot((values - mean) ** 3) / var**1.5
+
+    def _to_scipy(self, stats: Any) -> Any:
+        return stats.rv_discrete(values=self._in_numeric_order())()
+
+    def _bind(self, data: Data, weights: Data = None) -> Self:
+        if self.symbols is not None:
+            return self
+        distinct, index = factorize(data)
+        totals = np.bincount(index, read_column(index, weights, True).given_weights, len(distinct))
+        seen = {cell for cell, total in zip(distinct, totals, strict=True) if total > 0} - {None}
+        return self._with(symbols=in_order(seen))
+
+    def _read(self, data: Data, weights: Data = None) -> Rows:
+        distinct, index = factorize(data)
+        rows = read_column(encode(distinct, index, self.symbols), weights, True)
+        if (unknown := (rows.values < 0) & (rows.weights > 0)).any():
+            row = int(unknown.argmax())
+            problem = f"{distinct[index[row]]!r} is not among the symbols {self.symbols!r:.200}."
+            raise RowError(problem, row)
+        return rows
+
+    def _check_rows(self, rows: Rows) -> None:
+        pass
+
+    def _summarize(self, x: Floats, weights: Floats) -> SymbolCounts:
+        totals = np.bincount(x.astype(np.intp), weights, len(self.symbols))
+        return SymbolCounts(
+            float(totals.sum()), Counter(dict(zip(self.symbols, totals.tolist(), strict=True)))
+        )
+
+    def _totals(self, stats: SymbolCounts) -> Floats:
+        if unknown := stats.counts.keys() - set(self.symbols):
+            raise DataError(f"{in_order(unknown)[0]!r} is not among the model's symbols.")
+        return np.array([stats.counts[symbol] for symbol in self.symbols], dtype=float)
+
+    def _estimate(self, stats: SymbolCounts) -> Self:
+        model = self._with(symbols=self.symbols or in_order(stats.counts))
+        return model.fill(probs=model._totals(stats) / stats.n)
+
+    def _match(self, rows: Rows) -> Self:
+        return self._estimate(rows.summarize(self._summarize))
+
+    def _assess(self, stats: SymbolCounts, blanks: Sequence[str]) -> tuple[float, Covariance]:
+        loglik = float(xlogy(self._totals(stats), self.probs).sum())
+        return loglik, partial(share_covariance, self.probs, stats.n)
+
+
+def share_covariance(shares: Floats, n: float) -> Floats:
+    """The covariance of the shares seen in `n` draws; NaN for a share of 0 or 1."""
+    shares = np.where((shares > 0) & (shares < 1), shares, np.nan)
+    return (np.diag(shares) - np.outer(shares, shares)) / n

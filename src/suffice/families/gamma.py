@@ -1,0 +1,90 @@
+import math
+from typing import Any, Self
+
+import numpy as np
+from scipy.special import gammainc, gammaincc, gammainccinv, gammaincinv
+
+from suffice.core.domains import POSITIVE, SCALE
+from suffice.core.model import parameter
+from suffice.core.newton import maximize
+from suffice.core.special import digamma_gap, log_poisson, trigamma_gap
+from suffice.core.statistics import LogMoments, Score
+from suffice.core.types import Floats
+from suffice.data.support import POSITIVE_REALS
+from suffice.families.univariate import Continuous
+
+
+class Gamma(Continuous):
+    """The wait for `shape` events, each of which takes `scale` on average."""
+
+    shape: float = parameter(POSITIVE)
+    scale: float = parameter(SCALE)
+    support = POSITIVE_REALS
+    _statistic = LogMoments
+
+    @property
+    def _edge_power(self) -> float:
+        return self.shape - 1
+
+    def _logpdf(self, x: Any) -> Any:
+        return log_poisson(self.shape, x / self.scale) + (math.log(self.shape) - np.log(x))
+
+    def _cdf(self, x: Floats) -> Floats:
+        return gammainc(self.shape, x / self.scale)
+
+    def _sf(self, x: Floats) -> Floats:
+        return gammaincc(self.shape, x / self.scale)
+
+    def _quantile(self, p: Floats) -> Floats:
+        return self.scale * gammaincinv(self.shape, p)
+
+    def _upper_quantile(self, q: Floats) -> Floats:
+        return self.scale * gammainccinv(self.shape, q)
+
+    def _sample(self, rng: np.random.Generator, n: int) -> Floats:
+        # Underflow must not put a draw at 0, where no fit would accept it.
+        return np.maximum(rng.gamma(self.shape, self.scale, n), np.finfo(float).tiny)
+
+    def _moments(self) -> tuple[float, ...]:
+        mean = self.shape * self.scale
+        return mean, mean * self.scale, 2 / math.sqrt(self.shape)
+
+    def _to_scipy(self, stats: Any) -> Any:
+        return stats.gamma(self.shape, scale=self.scale)
+
+    def _score(self, stats: LogMoments) -> Score:
+        a, ratio = self.shape, stats.mean / self.scale / self.shape
+        value = self._logpdf(stats.mean) - (a - 1) * stats.spread
+        by_shape = a * (np.log(ratio) - stats.spread + digamma_gap(a))
+        hessian = [[by_shape - a - a * a * trigamma_gap(a), -a], [-a, -a * ratio]]
+        return Score.of(stats.n, value, [by_shape, a * (ratio - 1)], hessian)
+
+    def _information(self) -> Floats:
+        return np.full((2, 2), self.shape) + np.diag([0.5, 0.0])
+
+    def _starts(self, stats: LogMoments) -> list[Self]:
+        if self.blanks == ("shape",):
+            return [self.fill(shape=stats.mean / self.scale * math.exp(-stats.spread) + 0.5)]
+        return list(super()._starts(stats))
+
+    def _estimate(self, stats: LogMoments) -> Self | None:
+        if self.blanks == ("shape",):
+            return None
+        shape = self.shape or _best_shape(stats.spread)
+        return self.fill(shape=shape, scale=stats.mean / shape)
+
+
+def _best_shape(spread: float) -> float:
+    """Maximise over the shape with the mean held at the data's, which stays well conditioned."""
+    if spread <= 0:
+        return math.inf
+
+    def profile(model: Gamma) -> Score:
+        a = model.shape
+        slope = a * (digamma_gap(a) - spread)
+        value = log_poisson(a, a) + math.log(a) - a * spread
+        return Score.of(1.0, value, [slope], [[slope - a * a * trigamma_gap(a)]])
+
+    # Minka's approximation is within 1.5%.
+    guess = (3 - spread + math.sqrt((spread - 3) ** 2 + 24 * spread)) / (12 * spread)
+    return maximize(profile, Gamma(guess, 1.0), ["shape"]).model.shape

@@ -1,0 +1,63 @@
+import math
+from collections.abc import Iterator
+from typing import Any, Self
+
+import numpy as np
+
+from suffice.core.domains import LOCATION, SCALE
+from suffice.core.dot import dot
+from suffice.core.model import parameter
+from suffice.core.statistics import Sample
+from suffice.core.types import Floats
+from suffice.data.rows import Rows
+from suffice.families.location_scale import LocationScale
+from suffice.families.univariate import Threshold
+
+
+class Laplace(LocationScale):
+    """Two exponential tails back to back. Its location is estimated by the median."""
+
+    loc: float = parameter(LOCATION)
+    scale: float = parameter(SCALE)
+
+    def _terms(self, z: Floats) -> Iterator[Floats]:
+        yield -abs(z) - math.log(2)
+        yield -np.sign(z)
+        yield np.zeros_like(z)
+
+    def _logcdf(self, x: Floats) -> Floats:
+        return _log_tail(self._standardize(x))
+
+    def _logsf(self, x: Floats) -> Floats:
+        return _log_tail(-self._standardize(x))
+
+    def _quantile(self, p: Floats) -> Floats:
+        return self._restore(np.copysign(np.log(2 * np.minimum(p, 1 - p)), p - 0.5))
+
+    def _moments(self) -> tuple[float, ...]:
+        return self.loc, 2 * self.scale * self.scale, 0.0
+
+    def _to_scipy(self, stats: Any) -> Any:
+        return stats.laplace(self.loc, self.scale)
+
+    @property
+    def _multipass(self) -> bool:
+        return False
+
+    def _estimate(self, stats: Sample) -> Self:
+        loc = float(stats.quantiles(0.5)) if self.loc is None else self.loc
+        return self.fill(loc=loc, scale=dot(abs(stats.values - loc), stats.weights) / stats.n)
+
+    def _score(self, stats: Any) -> Any:
+        score = super()._score(stats)
+        # All the curvature in the location sits in the kink, so its expected value stands in.
+        score.hessian[0, 0], score.hessian[0, 1], score.hessian[1, 0] = -stats.n, 0.0, 0.0
+        return score
+
+    def _thresholds(self, rows: Rows) -> list[Threshold]:
+        low, high = rows.extent
+        return [Threshold("loc", high + 30 * (high - low + (self.scale or 0.0)), -1)]
+
+
+def _log_tail(z: Floats) -> Floats:
+    return np.where(z < 0, z - math.log(2), np.log1p(-0.5 * np.exp(-z)))

@@ -1,0 +1,39 @@
+from typing import Any, Self
+
+import numpy as np
+
+from suffice.core.domains import LOCATION, POSITIVE
+from suffice.core.model import parameter
+from suffice.core.types import Floats
+from suffice.families.normal import Normal
+from suffice.families.transformed import Transformed
+
+_NORMAL = Normal()
+
+
+class LogNormal(Transformed):
+    """A product of many small effects: log X is normal with mean `mu` and sd `sigma`."""
+
+    mu: float = parameter(LOCATION)
+    sigma: float = parameter(POSITIVE)
+
+    @property
+    def _spread(self) -> float:
+        return self.sigma
+
+    @property
+    def _base(self) -> Normal:
+        return _NORMAL._with(mean=self.mu, sd=self.sigma)
+
+    def _from_base(self, base: Normal) -> Self:
+        return self.fill(mu=base.mean, sigma=base.sd)
+
+    def _jacobian(self) -> Floats:
+        return np.eye(2)
+
+    def _moments(self) -> tuple[float, ...]:
+        mean, spread = np.exp(self.mu + self.sigma**2 / 2), np.expm1(self.sigma**2)
+        return mean, mean * mean * spread, (spread + 3) * np.sqrt(spread)
+
+    def _to_scipy(self, stats: Any) -> Any:
+        return stats.lognorm(self.sigma, scale=np.exp(self.mu))
