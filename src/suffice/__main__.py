@@ -1,0 +1,3 @@
+from suffice.cli.main import main
+
+main()

@@ -1,0 +1,61 @@
+"""Models from what users type: `gamma`, `log-normal`, `gamma(shape=2)`, `shifted(weibull)`."""
+
+import difflib
+import re
+from typing import Any
+
+from suffice.core.errors import ModelError
+from suffice.families.catalog import ALL
+from suffice.families.shifted import Shifted
+
+_ALIASES = {
+    "t": "studentt", "student": "studentt", "gaussian": "normal", "norm": "normal",
+    "lognorm": "lognormal", "expon": "exponential", "gpd": "generalizedpareto",
+    "genpareto": "generalizedpareto", "nbinom": "negativebinomial", "negbin": "negativebinomial",
+}  # fmt: skip
+_FAMILIES: dict[str, Any] = {family.__name__.lower(): family for family in (*ALL, Shifted)}
+
+
+def parse_models(texts: list[str]) -> list[Any]:
+    """Each text is a model, or several with commas between."""
+    return [_parse(part) for text in texts for part in _split(text)]
+
+
+def _split(text: str) -> list[str]:
+    """Split at the commas that are outside brackets."""
+    parts, depth = [""], 0
+    for letter in text:
+        depth += (letter == "(") - (letter == ")")
+        if depth > 4:
+            raise ModelError(f"{text!r:.60} has too many brackets to be a model.")
+        if letter == "," and depth == 0:
+            parts.append("")
+        else:
+            parts[-1] += letter
+    return [part.strip() for part in parts if part.strip()]
+
+
+def _parse(text: str) -> Any:
+    if not (form := re.fullmatch(r"([\w' -]+)(?:\((.*)\))?", text)):
+        raise ModelError(f"{text!r} is not a model. Write one as gamma or as gamma(shape=2).")
+    name = re.sub(r"[\W_]", "", form[1].lower())
+    if name.startswith("shifted") and name != "shifted":
+        return Shifted(_parse(name.removeprefix("shifted") + text[form.end(1) :]))
+    if (family := _FAMILIES.get(_ALIASES.get(name, name))) is None:
+        near = difflib.get_close_matches(name, _FAMILIES, 1)
+        hint = f"Did you mean {near[0]}?" if near else f"Choose from {', '.join(_FAMILIES)}."
+        raise ModelError(f"There is no family {form[1]!r}. {hint}")
+    given = _split(form[2] or "")
+    arguments = {"model": _parse(given.pop(0))} if family is Shifted and given else {}
+    for argument in given:
+        key, _, value = (part.strip() for part in argument.lower().partition("="))
+        try:
+            if key not in family._declared or key in arguments:
+                raise ValueError
+            arguments[key] = float(value)
+        except ValueError:
+            raise ModelError(
+                f"{argument!r} cannot be held fixed. Write name=number once for any of "
+                f"{family.__name__}'s parameters: {', '.join(family._declared)}."
+            ) from None
+    return family(**arguments)

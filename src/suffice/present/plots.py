@@ -1,0 +1,142 @@
+"""Pictures of a fit beside its data."""
+
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from suffice.core.atomic import atomic_write
+from suffice.core.errors import DataError, ModelError
+from suffice.core.types import Data, Floats
+from suffice.data.empirical import empirical_masses
+from suffice.families.categorical import Categorical
+from suffice.families.univariate import Univariate
+from suffice.families.von_mises import VonMises
+from suffice.inference.compare import Comparison
+from suffice.inference.result import Fit
+
+_CURVES, _MOST_BINS, _MOST_POINTS = 3, 60, 2000
+_DATA_COLOUR = "0.25"
+
+
+def plot(
+    result: Fit | Comparison,
+    data: Data,
+    weights: Data = None,
+    *,
+    label: str = "value",
+    axes: Sequence[Any] | None = None,
+) -> Any:
+    """Draw the density over a histogram, the cdf and a Q-Q plot; return the Matplotlib figure.
+
+    A comparison shows its best three fits. `axes` are three Matplotlib axes to draw on.
+    """
+    models = [
+        fit.model for fit in (result.fits[:_CURVES] if isinstance(result, Comparison) else [result])
+    ]
+    best = models[0]
+    if not isinstance(best, Univariate):
+        raise ModelError(f"Only a fit of one variable can be plotted, not {best.name}.")
+    if axes is None:
+        from matplotlib.figure import Figure
+
+        axes = list(Figure(figsize=(12, 3.8), layout="constrained").subplots(1, 3))
+    _, rows, _ = best._prepare(data, weights)
+    if isinstance(best, VonMises) and rows.upper is None:
+        rows.values = best.loc + (rows.values - best.loc + np.pi) % (2 * np.pi) - np.pi
+    lower, upper, shares = empirical_masses(rows, bool(best._discrete))
+    if isinstance(best, Categorical):
+        axes[0].set_xticks(range(len(best.symbols)), map(str, best.symbols), parse_math=False)
+        models = [Categorical(model.probs) for model in models]
+    with np.errstate(all="ignore"):
+        grid = _draw_density(axes[0], models, lower, upper, shares)
+        _draw_cdf(axes[1], models, grid, upper, shares)
+        _draw_quantiles(axes[2], models, lower, upper, shares)
+    for axis in axes[:2]:
+        axis.set_xlabel(label, parse_math=False)
+    axes[0].legend(frameon=False)
+    return axes[0].figure
+
+
+def _draw_density(
+    axis: Any, models: list[Any], lower: Floats, upper: Floats, shares: Floats
+) -> Any:
+    """Draw the histogram and the densities; return the points at which curves are evaluated."""
+    whole, closed = bool(models[0]._discrete), np.isfinite(lower) & np.isfinite(upper)
+    ends = np.where(np.isfinite(upper), upper, lower)
+    low, first, third, high = ends.take(
+        shares.cumsum().searchsorted([0, 0.25, 0.75, 1]), mode="clip"
+    )
+    low = lower[0] if closed[0] else low
+    if third > first:  # A far outlier must not squeeze everything else into one bin.
+        low, high = max(low, first - 8 * (third - first)), min(high, third + 8 * (third - first))
+    if whole:
+        edges = np.arange(low - 0.5, high + 1, np.ceil((high - low + 1) / _MOST_BINS))
+        edges = np.append(edges, 2 * edges[-1] - edges[-2]) if edges[-1] < high else edges
+        grid = np.unique(np.round(np.linspace(low, high, 400)))
+    else:
+        low, high = (low, high) if low < high else models[0].quantile([0.01, 0.99])
+        edges = np.linspace(low, high, int(np.clip(1.5 * len(shares) ** 0.5, 8, _MOST_BINS)) + 1)
+        if closed.any() and (lower < upper).all() and len(shares) <= _MOST_BINS:
+            edges = np.unique([np.nextafter(lower[closed], -np.inf), upper[closed]])
+        grid = np.linspace(low, high, 400)
+    # A range spreads its share evenly over its width.
+    knots = np.column_stack([lower[closed], upper[closed]]).ravel()
+    cumulative = np.append(0.0, shares[closed].cumsum()).repeat(2)[1:-1]
+    below = np.interp(edges, knots, cumulative) if closed.any() else np.zeros(len(edges))
+    below[0] = shares[closed & (upper < edges[0])].sum()
+    heights = np.diff(below) / np.diff(edges)
+    axis.stairs(heights, edges, fill=True, color="0.85", label="data")
+    for model in models:
+        axis.plot(grid, model.pdf(grid), ".-" if whole else "-", label=model.name)
+    if heights.any():
+        axis.set_ylim(0, min(axis.get_ylim()[1], 2 * heights.max()))
+    axis.set_ylabel("probability" if whole else "density")
+    return grid
+
+
+def _thinned(count: int) -> Any:
+    """Evenly spaced positions, and all those near the ends, where a poor fit shows."""
+    spaced = np.linspace(0, count - 1, min(count, _MOST_POINTS)).astype(int)
+    return np.unique(np.concatenate([spaced, np.arange(-100, 100) % count]))
+
+
+def _draw_cdf(axis: Any, models: list[Any], grid: Floats, upper: Floats, shares: Floats) -> None:
+    shown = _thinned(len(shares))
+    steps = np.append(grid[0], upper[shown]), np.append(0.0, shares.cumsum()[shown])
+    axis.step(*steps, where="post", color=_DATA_COLOUR, linewidth=1)
+    for model in models:
+        axis.plot(grid, model.cdf(grid), drawstyle="steps-post" if model._discrete else "default")
+    if grid[0] < grid[-1]:
+        axis.set_xlim(grid[0], grid[-1])
+    axis.set_ylabel("cumulative probability")
+
+
+def _draw_quantiles(
+    axis: Any, models: list[Any], lower: Floats, upper: Floats, shares: Floats
+) -> None:
+    shown = _thinned(len(shares))
+    shown = shown[shares[shown] > 1e-3 / len(shares)]
+    observed = (lower + (upper - lower) / 2)[shown]
+    levels = np.clip(shares.cumsum() - shares / 2, 0, 1)[shown]
+    for model in models:
+        axis.plot(model.quantile(levels), observed, ".", markersize=4)
+    if np.isfinite(observed).any():
+        middle = np.median(observed[np.isfinite(observed)])
+        axis.axline((middle, middle), slope=1, color=_DATA_COLOUR, linewidth=1)
+    axis.set(xlabel="model quantile", ylabel="data quantile")
+
+
+def image_format(path: Path) -> str:
+    kind = path.suffix.lower().removeprefix(".")
+    if kind not in ("png", "svg", "pdf", "jpg", "jpeg"):
+        raise DataError(f"A plot's file name must end in .png, .svg, .pdf or .jpg: {path}.")
+    return kind
+
+
+def save_figure(figure: Any, path: Path) -> None:
+    with atomic_write(path) as file, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from")
+        figure.savefig(file, format=image_format(path), dpi=130)

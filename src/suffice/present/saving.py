@@ -1,0 +1,98 @@
+"""Models as versioned JSON. docs/saved-models.md describes the format."""
+
+import json
+import math
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import suffice
+from suffice.core.atomic import atomic_write
+from suffice.core.errors import DataError, ModelError
+from suffice.core.model import Model
+from suffice.inference.result import Fit
+
+FORMAT, VERSION = "suffice", 1
+#: Far above any real model, and low enough that a wrong file is refused at once.
+_MAX_BYTES, _MAX_DEPTH = 2**30, 64
+
+
+def save(model: Model | Fit, path: str | Path) -> None:
+    """Write a model, or a fit's model, to `path`. An earlier file is replaced only on success."""
+    model = model.model if isinstance(model, Fit) else model
+    if not isinstance(model, Model):
+        raise ModelError(f"Only a model can be saved, not {type(model).__name__}.")
+    document = {"format": FORMAT, "version": VERSION, "model": _encoded(model)}
+    with atomic_write(path) as file:
+        file.write(json.dumps(document, indent=1, allow_nan=False).encode() + b"\n")
+
+
+def load(path: str | Path) -> Any:
+    """Read a model that `save` wrote. Nothing in the file is ever run."""
+    if Path(path).stat().st_size > _MAX_BYTES:
+        raise DataError(f"{path} is larger than a saved model may be, {_MAX_BYTES:,} bytes.")
+    try:
+        document = json.loads(Path(path).read_bytes())
+    except (ValueError, RecursionError) as error:
+        raise DataError(f"{path} is damaged, or is not a saved model: {error}.") from None
+    if not isinstance(document, dict) or document.get("format") != FORMAT:
+        raise DataError(f"{path} is not a model that Suffice saved.")
+    version = document.get("version")
+    if type(version) is int and version > VERSION:
+        raise DataError(
+            f"{path} has the newer format version {version}, and this release reads up to "
+            f"{VERSION}. Upgrade Suffice."
+        )
+    try:
+        if type(version) is not int or version < 1:
+            raise ValueError(f"its version is {version!r}")
+        model = _decoded(document.get("model"), 0)
+        if not isinstance(model, Model):
+            raise ValueError("it holds no model")
+    except (ValueError, TypeError, OverflowError) as error:
+        raise DataError(f"{path} is damaged: {str(error).rstrip('.')}.") from None
+    return model
+
+
+def _family(name: Any) -> type[Model] | None:
+    family = getattr(suffice, name) if name in dir(suffice) else None
+    return family if isinstance(family, type) and issubclass(family, Model) else None
+
+
+def _encoded(value: Any) -> Any:
+    if isinstance(value, Model):
+        name = type(value).__name__
+        if _family(name) is not type(value):
+            raise ModelError(f"{name} is not one of Suffice's own families, so it cannot be saved.")
+        return {"family": name, "arguments": {k: _encoded(v) for k, v in value._arguments.items()}}
+    if isinstance(value, Mapping):
+        return {"pairs": _encoded(list(value.items()))}
+    if isinstance(value, np.ndarray):
+        return value.tolist()
+    if isinstance(value, list | tuple):
+        return [_encoded(item) for item in value]
+    return {"float": str(value)} if isinstance(value, float) and math.isinf(value) else value
+
+
+def _decoded(value: Any, depth: int) -> Any:
+    if depth > _MAX_DEPTH:
+        raise ValueError(f"it is nested more than {_MAX_DEPTH} deep")
+    match value:
+        case list():
+            return [_decoded(item, depth + 1) for item in value]
+        case {"float": "inf" | "-inf" as text}:
+            return float(text)
+        case {"pairs": list(pairs)}:
+            return dict(_decoded(pairs, depth + 1))
+        case {"family": name, "arguments": dict(arguments)}:
+            if (family := _family(name)) is None:
+                raise ValueError(f"it names the unknown family {name!r:.60}")
+            # A lost argument must not pass for a blank.
+            if arguments.keys() != family._defaults.keys():
+                raise ValueError(f"{name} needs {list(family._defaults)}, not {list(arguments)}")
+            return family(**{key: _decoded(item, depth + 1) for key, item in arguments.items()})
+        case dict():
+            raise ValueError(f"it has an entry with the unknown keys {list(value)!r:.80}")
+    return value
