@@ -1,0 +1,43 @@
+"""One ordinary member of every family of one variable."""
+
+import suffice as sf
+
+CONTINUOUS = [
+    sf.Normal(3, 2),
+    sf.StudentT(4.5, -1, 2),
+    sf.Logistic(1, 0.5),
+    sf.Laplace(-2, 3),
+    sf.Cauchy(1, 2),
+    sf.Gumbel(10, 3),
+    sf.GEV(10, 2, 0.15),
+    sf.GEV(10, 2, -0.3),
+    sf.Uniform(-1, 4),
+    sf.Exponential(0.3),
+    sf.LogNormal(1, 0.5),
+    sf.Gamma(2.5, 3),
+    sf.Gamma(0.4, 3),
+    sf.InverseGamma(7, 3),
+    sf.Weibull(1.7, 20),
+    sf.LogLogistic(6, 2),
+    sf.Pareto(7, 2),
+    sf.GeneralizedPareto(0.1, 2),
+    sf.GeneralizedPareto(-0.3, 2),
+    sf.Rayleigh(2),
+    sf.Maxwell(0.5),
+    sf.InverseGaussian(2, 5),
+    sf.Beta(2, 5),
+    sf.VonMises(0.5, 3),
+    sf.Shifted(sf.LogNormal(0, 0.6), 5),
+    sf.Shifted(sf.Weibull(2.5, 3), -4),
+    sf.Shifted(sf.Exponential(2), 1),
+]
+DISCRETE = [
+    sf.Bernoulli(0.3),
+    sf.Binomial(12, 0.4),
+    sf.Geometric(0.25),
+    sf.Poisson(4.2),
+    sf.NegativeBinomial(6, 1.5),
+    sf.Shifted(sf.Geometric(0.4), -1),
+]
+CATEGORICAL = [sf.Categorical([0.2, 0.5, 0.3], [1, 4, 9]), sf.Categorical([0.6, 0.4], ["a", "b"])]
+SCALAR = CONTINUOUS + DISCRETE

@@ -1,0 +1,62 @@
+import numpy as np
+import pytest
+
+import suffice as sf
+
+
+def names(ranking):
+    return {fit.model.name for fit in ranking} | {f.model.name for f in ranking.failures}
+
+
+@pytest.mark.parametrize(
+    "truth",
+    [
+        sf.StudentT(3, 0, 1),
+        sf.Gamma(2.5, 1e6),
+        sf.Beta(2, 0.7),
+        sf.NegativeBinomial(5, 2),
+        sf.Poisson(300),
+    ],
+    ids=repr,
+)
+def test_the_true_family_wins(truth):
+    ranking = sf.compare(truth.sample(4000, 0))
+    assert ranking.best.model.name == truth.name
+    assert ranking.delta == sorted(fit.bic - ranking.best.bic for fit in ranking)
+
+
+def test_candidates_suit_the_data(rng):
+    assert not names(sf.compare(rng.normal(size=50))) & {"Gamma", "Beta", "Poisson"}
+    assert {"Gamma", "Normal", "Beta"} <= names(sf.compare(rng.uniform(size=50)))
+    assert "Beta" not in names(sf.compare(rng.gamma(3, 2, 50)))
+    assert names(sf.compare(rng.integers(0, 2, 50))) == {"Bernoulli", "Poisson"}
+
+
+def test_whole_numbers_go_either_way_and_say_so(rng):
+    counts, sizes = rng.poisson(20, 200), np.round(rng.gamma(9, 100, 200))
+    assert "taken for counts" in str(sf.compare(counts))
+    assert "taken for measurements" in str(sf.compare(sizes))
+    assert "Normal" in names(sf.compare(counts, kind="continuous"))
+    assert sf.compare(sizes, kind="counts").best.model.name == "NegativeBinomial"
+
+
+def test_densities_are_never_ranked_against_masses():
+    with pytest.raises(sf.ModelError, match="cannot be ranked together"):
+        sf.compare([1, 2, 3], [sf.Poisson(), sf.Normal()])
+
+
+def test_failures_are_listed_with_their_reason(rng):
+    ranking = sf.compare(np.append(rng.exponential(size=50), 0.0))
+    reasons = {failure.model.name: failure.reason for failure in ranking.failures}
+    assert reasons["Gamma"].startswith("Row 50: Gamma takes numbers above 0")
+    assert reasons["Gamma"] in str(ranking)
+    assert "Exponential" not in reasons
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [([2.5] * 9, "All values are equal"), ([2.5], "one value"), ([], "no values")],
+)
+def test_data_that_cannot_rank_anything_are_refused(data, message):
+    with pytest.raises(sf.SufficeError, match=message):
+        sf.compare(data)

@@ -1,0 +1,41 @@
+import numpy as np
+import pytest
+
+import suffice as sf
+from examples import CATEGORICAL, SCALAR
+from suffice.families.catalog import ALL
+from suffice.testing import check_model
+
+
+@pytest.mark.parametrize("model", SCALAR + CATEGORICAL, ids=repr)
+def test_every_model_keeps_the_contract(model):
+    check_model(model)
+
+
+def test_the_examples_cover_every_family():
+    assert {type(model) for model in SCALAR + CATEGORICAL} == {*ALL, sf.Shifted}
+
+
+@pytest.mark.parametrize(
+    "model", [sf.Gamma(), sf.Beta(a=2), sf.Poisson(), sf.Normal(sd=1), sf.Categorical()], ids=repr
+)
+def test_a_model_with_blanks_is_checked_too(model):
+    check_model(model)
+
+
+class Unnormalised(sf.Logistic):
+    def _logpdf(self, x):
+        return super()._logpdf(x) + 0.01
+
+
+class Floored(sf.Normal):
+    def _estimate(self, stats):
+        return self.fill(mean=stats.mean, sd=np.sqrt(stats.var + 1e-12))
+
+
+@pytest.mark.parametrize(
+    ("model", "rule"), [(Unnormalised(0, 1), "cdf's slope"), (Floored(0, 1), "units")]
+)
+def test_a_broken_model_is_caught(model, rule):
+    with pytest.raises(AssertionError, match=rule):
+        check_model(model)
