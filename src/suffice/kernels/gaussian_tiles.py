@@ -1,0 +1,140 @@
+"""Normal densities and moments on one tile of rows, transposed so that loops run along the rows.
+
+A whitener or a scatter is d × d, or d × 1 when it is diagonal.
+"""
+
+from suffice.core.types import Floats
+from suffice.kernels.compiler import helper
+from suffice.kernels.strips import WIDTH, largest, load, maximum, splat, store, total
+
+#: Beside a component's largest weight in a tile, a smaller share than this changes no bit.
+_NEGLIGIBLE = 1e-20
+
+
+@helper
+def transpose(x: Floats, start: int, count: int, tile: Floats) -> None:
+    rows = x[start : start + count]
+    for first in range(0, count, WIDTH):
+        strip = rows[first : first + WIDTH]
+        for c in range(x.shape[1]):
+            line = tile[c, first : first + WIDTH]
+            for r in range(len(strip)):
+                line[r] = strip[r, c]
+            for r in range(len(strip), WIDTH):
+                line[r] = 0.0
+
+
+@helper
+def add_exponents(
+    tile: Floats, count: int, mean: Floats, whitener: Floats, out: Floats, line: int
+) -> None:
+    """Subtract half of each row's squared Mahalanobis distance from `out[line]`."""
+    d = len(mean)
+    singles = d if whitener.shape[1] == 1 else d % 2
+    for r in range(0, count, WIDTH):
+        square = splat(0.0)
+        for a in range(singles):
+            z = (load(tile, a, r) - mean[a]) * whitener[a, 0]
+            square += z * z
+        for a in range(singles, d, 2):
+            upper, lower = whitener[a], whitener[a + 1]
+            first = second = splat(0.0)
+            for c in range(a + 2):
+                deviation = load(tile, c, r) - mean[c]
+                first += deviation * upper[c]
+                second += deviation * lower[c]
+            square += first * first + second * second
+        store(out, line, r, load(out, line, r) - 0.5 * square)
+
+
+@helper
+def _gather(tile: Floats, count: int, weights: Floats, packed: Floats, kept: Floats) -> int:
+    """Pack the rows that matter, if they are few enough to repay it; return how many, or −1."""
+    d = len(tile)
+    top = splat(0.0)
+    for r in range(0, count, WIDTH):
+        top = maximum(top, load(weights, 0, r))
+    cut, size = _NEGLIGIBLE * largest(top), 0
+    for r in range(count):
+        kept[size] = r
+        size += weights[0, r] > cut
+    if size * (d + 16) > count * d:
+        return -1
+    for c in range(d + 1):
+        source, target = tile[c] if c < d else weights[0], packed[c]
+        for r in range(size):
+            target[r] = source[int(kept[r])]
+        for r in range(size, size + -size % WIDTH):
+            target[r] = 0.0
+    return size
+
+
+@helper
+def add_moments(
+    tile: Floats, count: int, weights: Floats, n: float, mean: Floats, scatter: Floats, work: Floats
+) -> float:
+    """Merge a tile into a running mean and lower scatter of weight `n`; return the new weight.
+
+    The tile is centred on its own mean, so nothing cancels however far the data are from zero.
+    `weights` has one line, and `work` has d + 3 lines of scratch.
+    """
+    d, diagonal = len(mean), scatter.shape[1] == 1
+    size = _gather(tile, count, weights, work, work[d + 1]) if d >= 8 and not diagonal else -1
+    if size >= 0:
+        tile, weights, count = work[:d], work[d : d + 1], size
+    sums = splat(0.0)
+    for r in range(0, count, WIDTH):
+        sums += load(weights, 0, r)
+    added = total(sums)
+    if added == 0:
+        return n
+    share = added / (n + added)
+    for a in range(d):
+        sums = splat(0.0)
+        for r in range(0, count, WIDTH):
+            sums += load(tile, a, r) * load(weights, 0, r)
+        centre = total(sums) / added
+        jump = centre - mean[a]
+        mean[a] += share * jump
+        if diagonal:
+            sums = splat(0.0)
+            for r in range(0, count, WIDTH):
+                deviation = load(tile, a, r) - centre
+                sums += deviation * load(weights, 0, r) * deviation
+            scatter[a, 0] += total(sums) + n * share * jump * jump
+        else:
+            work[a, -1] = jump
+            for r in range(0, count, WIDTH):
+                store(work, a, r, load(tile, a, r) - centre)
+    if not diagonal:
+        _add_products(work, count, weights, n * share, scatter)
+    return n + added
+
+
+@helper
+def _add_products(work: Floats, count: int, weights: Floats, pull: float, scatter: Floats) -> None:
+    """Add weighted products of the centred lines, two by two. Each ends with its mean's jump."""
+    d = len(scatter)
+    for a in range(0, d, 2):
+        a2 = min(a + 1, d - 1)
+        for r in range(0, count, WIDTH):
+            store(work, d + 1, r, load(work, a, r) * load(weights, 0, r))
+            store(work, d + 2, r, load(work, a2, r) * load(weights, 0, r))
+        jump, jump2 = pull * work[a, -1], pull * work[a2, -1]
+        for b in range(0, a + 1, 2):
+            b2 = min(b + 1, d - 1)
+            s11 = s12 = s21 = s22 = splat(0.0)
+            for r in range(0, count, WIDTH):
+                left, right = load(work, b, r), load(work, b2, r)
+                upper = load(work, d + 1, r)
+                s11 += upper * left
+                s12 += upper * right
+                lower = load(work, d + 2, r)
+                s21 += lower * left
+                s22 += lower * right
+            scatter[a, b] += total(s11) + jump * work[b, -1]
+            if b < a:
+                scatter[a, b2] += total(s12) + jump * work[b2, -1]
+            if a2 > a:
+                scatter[a2, b] += total(s21) + jump2 * work[b, -1]
+                scatter[a2, b2] += total(s22) + jump2 * work[b2, -1]

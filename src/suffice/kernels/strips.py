@@ -1,0 +1,200 @@
+"""A strip is four vector registers of floats that kernels use like one number.
+
+Loops over strips are vectorised by construction, with enough independent work to hide the latency
+of each instruction. Arithmetic mixes strips and plain numbers.
+"""
+
+import math
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from llvmlite import binding, ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+from suffice.core.types import Floats
+from suffice.kernels.compiler import inlined
+
+WIDTH = 32 if binding.get_host_cpu_features().get("avx512f") else 16
+#: Rows per tile, and the padded length that keeps a tile's lines from sharing cache sets.
+TILE, STRIDE = 256, 264
+
+_FLOATS, _BITS = ir.VectorType(ir.DoubleType(), WIDTH), ir.VectorType(ir.IntType(64), WIDTH)
+
+
+class Strip(types.Type):
+    def __init__(self) -> None:
+        super().__init__(name="Strip")
+
+
+_STRIP = Strip()
+register_model(Strip)(lambda manager, kind: models.PrimitiveModel(manager, kind, _FLOATS))
+
+
+def aligned(lines: int, length: int = STRIDE) -> Floats:
+    """Scratch space whose lines start on cache lines."""
+    buffer = np.empty(lines * length + 8)
+    skip = -buffer.ctypes.data // 8 % 8
+    return buffer[skip : skip + lines * length].reshape(lines, length)
+
+
+def _lanes(indices: Any) -> Any:
+    indices = list(indices)
+    return ir.Constant(ir.VectorType(ir.IntType(32), len(indices)), indices)
+
+
+def _as_strip(context: Any, builder: Any, kind: Any, value: Any) -> Any:
+    if kind == _STRIP:
+        return value
+    number = context.cast(builder, value, kind, types.float64)
+    first = builder.insert_element(_FLOATS(ir.Undefined), number, ir.IntType(32)(0))
+    return builder.shuffle_vector(first, first, _lanes([0] * WIDTH))
+
+
+def _lowering(emit: Callable[..., Any]) -> Callable[..., Any]:
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        pairs = zip(signature.args, values, strict=True)
+        return emit(builder, *[_as_strip(context, builder, *pair) for pair in pairs])
+
+    return lower
+
+
+def _define_operator(function: Any, instruction: str) -> None:
+    def typer(left: Any, right: Any) -> Any:
+        return _STRIP if _STRIP in (left, right) else None
+
+    type_callable(function)(lambda context: typer)
+    lower = _lowering(lambda builder, a, b: getattr(builder, instruction)(a, b, flags=["contract"]))
+    for kinds in (Strip, Strip), (Strip, types.Number), (types.Number, Strip):
+        lower_builtin(function, *kinds)(lower)
+
+
+for _name, _instruction in ("add", "fadd"), ("sub", "fsub"), ("mul", "fmul"), ("truediv", "fdiv"):
+    _define_operator(getattr(operator, _name), _instruction)
+    _define_operator(getattr(operator, f"i{_name}"), _instruction)
+
+
+def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    kind = signature.args[0]
+    array = context.make_array(kind)(context, builder, values[0])
+    index = [context.cast(builder, values[i], signature.args[i], types.intp) for i in (1, 2)]
+    pointer = cgutils.get_item_pointer(context, builder, kind, array, index)
+    return builder.bitcast(pointer, _FLOATS.as_pointer())
+
+
+@intrinsic
+def load(_: Any, array: Any, line: Any, at: Any) -> Any:
+    """`array[line, at : at + WIDTH]`, unchecked."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.load(_address(context, builder, signature, values), align=8, typ=_FLOATS)
+
+    return _STRIP(array, line, at), lower
+
+
+@intrinsic
+def store(_: Any, array: Any, line: Any, at: Any, strip: Any) -> Any:
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        builder.store(values[3], _address(context, builder, signature, values), align=8)
+
+    return types.void(array, line, at, _STRIP), lower
+
+
+@intrinsic
+def splat(_: Any, number: Any) -> Any:
+    return _STRIP(number), _lowering(lambda builder, strip: strip)
+
+
+@intrinsic
+def if_less(_: Any, left: Any, right: Any, yes: Any, no: Any) -> Any:
+    """`yes` in the lanes where `left < right`, and `no` in the others."""
+
+    def emit(builder: Any, left: Any, right: Any, yes: Any, no: Any) -> Any:
+        return builder.select(builder.fcmp_ordered("<", left, right), yes, no)
+
+    return _STRIP(left, right, yes, no), _lowering(emit)
+
+
+def _folding(combine: Callable[..., Any]) -> Callable[..., Any]:
+    def emit(builder: Any, strip: Any) -> Any:
+        while (half := strip.type.count // 2) > 0:
+            halves = (_lanes(range(start, start + half)) for start in (0, half))
+            strip = combine(builder, *[builder.shuffle_vector(strip, strip, h) for h in halves])
+        return builder.extract_element(strip, ir.IntType(32)(0))
+
+    return _lowering(emit)
+
+
+@intrinsic
+def total(_: Any, strip: Any) -> Any:
+    return types.float64(strip), _folding(lambda builder, a, b: builder.fadd(a, b))
+
+
+@intrinsic
+def largest(_: Any, strip: Any) -> Any:
+    def larger(builder: Any, a: Any, b: Any) -> Any:
+        return builder.select(builder.fcmp_ordered("<", a, b), b, a)
+
+    return types.float64(strip), _folding(larger)
+
+
+def _on_bits(*steps: tuple[str, int]) -> Callable[..., Any]:
+    def emit(builder: Any, strip: Any) -> Any:
+        bits = builder.bitcast(strip, _BITS)
+        for instruction, operand in steps:
+            bits = getattr(builder, instruction)(bits, ir.Constant(_BITS, [operand] * WIDTH))
+        return builder.bitcast(bits, _FLOATS)
+
+    return _lowering(emit)
+
+
+@intrinsic
+def _into_exponent(_: Any, strip: Any) -> Any:
+    """2ⁿ, from the float 2⁵² + 1023 + n."""
+    return _STRIP(strip), _on_bits(("shl", 52))
+
+
+@intrinsic
+def _out_of_exponent(_: Any, strip: Any) -> Any:
+    """2⁵² + 1023 + n, from a positive float in [2ⁿ, 2ⁿ⁺¹)."""
+    return _STRIP(strip), _on_bits(("lshr", 52), ("or_", 0x433 << 52))
+
+
+_BIAS = 2.0**52 + 1023
+_LN2_HIGH, _LN2_LOW = 0.6931471803691238, 1.9082149292705877e-10
+_EXP_SERIES = tuple(1 / math.factorial(k) for k in range(12, -1, -1))
+_ATANH_SERIES = tuple(2 / k for k in range(21, 0, -2))
+#: `exp` gives 0 below this, so that no later product is subnormal, which some processors crawl on.
+LOG_TINY = -600.0
+
+
+@inlined
+def maximum(a: Any, b: Any) -> Any:
+    return if_less(a, b, b, a)
+
+
+@inlined
+def exp(x: Any) -> Any:
+    """exp(x) for x ≤ 700, to 2 units in the last place."""
+    biased = x * (1 / math.log(2)) + _BIAS
+    power = biased - _BIAS
+    rest = x - power * _LN2_HIGH - power * _LN2_LOW
+    series = splat(0.0)
+    for coefficient in _EXP_SERIES:
+        series = series * rest + coefficient
+    return if_less(x, LOG_TINY, 0.0, series * _into_exponent(biased))
+
+
+@inlined
+def log(x: Any) -> Any:
+    """log(x) for x of 0, or from 1e-300 to 1e300."""
+    power = _out_of_exponent(x * math.sqrt(2)) - _BIAS
+    mantissa = x * _into_exponent(_BIAS - power)
+    ratio = (mantissa - 1.0) / (mantissa + 1.0)
+    series = splat(0.0)
+    for coefficient in _ATANH_SERIES:
+        series = series * (ratio * ratio) + coefficient
+    return if_less(0.0, x, power * math.log(2) + ratio * series, -math.inf)
