@@ -1,3 +1,4 @@
+from . import estimators as estimators
 from . import testing as testing
 from .core.errors import ConvergenceWarning as ConvergenceWarning
 from .core.errors import DataError as DataError
@@ -15,6 +16,7 @@ from .families.categorical import Categorical as Categorical
 from .families.cauchy import Cauchy as Cauchy
 from .families.chi import Maxwell as Maxwell
 from .families.chi import Rayleigh as Rayleigh
+from .families.dirichlet import Dirichlet as Dirichlet
 from .families.distribution import Summary as Summary
 from .families.exponential import Exponential as Exponential
 from .families.gamma import Gamma as Gamma
@@ -28,6 +30,9 @@ from .families.laplace import Laplace as Laplace
 from .families.log_logistic import LogLogistic as LogLogistic
 from .families.logistic import Logistic as Logistic
 from .families.lognormal import LogNormal as LogNormal
+from .families.multinomial import Multinomial as Multinomial
+from .families.multivariate_normal import MultivariateNormal as MultivariateNormal
+from .families.multivariate_t import MultivariateT as MultivariateT
 from .families.negative_binomial import NegativeBinomial as NegativeBinomial
 from .families.normal import Normal as Normal
 from .families.pareto import Pareto as Pareto
@@ -41,6 +46,8 @@ from .inference.compare import Comparison as Comparison
 from .inference.compare import compare as compare
 from .inference.fit import fit as fit
 from .inference.result import Fit as Fit
+from .models.independent import Independent as Independent
+from .models.mixture import Mixture as Mixture
 from .present.plots import plot as plot
 from .present.saving import load as load
 from .present.saving import save as save

@@ -10,13 +10,12 @@ import numpy as np
 from numpy.testing import assert_allclose, assert_array_equal
 
 import suffice as sf
-from suffice.core.domains import LOCATION
 from suffice.families.distribution import Distribution
-from suffice.families.univariate import Univariate
+from suffice.families.scalar import Scalar
 
 _ROWS = 400
 #: Enough rows that a fit is split over threads.
-_MANY_ROWS = 400_000
+_MANY_ROWS = 300_000
 
 
 def check_model(model: Distribution, seed: int = 0) -> None:
@@ -37,7 +36,7 @@ def check_model(model: Distribution, seed: int = 0) -> None:
         data = model.sample(_ROWS, seed)
         assert_array_equal(data, model.sample(_ROWS, seed), "a seed must fix the draws")
         _check_value(model)
-        if isinstance(model, Univariate) and data.dtype.kind in "fi":
+        if isinstance(model, Scalar) and data.ndim == 1 and data.dtype.kind in "fi":
             _check_functions(model, seed)
         fit = sf.fit(template, data)
         _require(fit.converged, "the fit must converge")
@@ -46,9 +45,10 @@ def check_model(model: Distribution, seed: int = 0) -> None:
         assert_allclose(fit.loglik, fit.model.logpdf(data).sum(), 1e-9, 1e-7, err_msg="loglik")
         _check_weights(template, data, rng)
         _check_missing(fit, data)
-        _check_merging(fit, data)
+        if template._summarizable:
+            _check_merging(fit, data)
         _check_units(fit, data)
-        _check_threads(fit, model.sample(_MANY_ROWS, seed))
+        _check_threads(fit, model.sample(_MANY_ROWS // np.size(data[0]), seed))
 
 
 def _require(holds: Any, rule: str) -> None:
@@ -60,10 +60,23 @@ def _assert_same(first: sf.Fit, second: sf.Fit, rule: str) -> None:
     assert_allclose(first.loglik, second.loglik, 1e-9, 1e-6, err_msg=rule)
     for name, value in first.params.items():
         margin = 1e-4 * np.nan_to_num(first.se.get(name, 0.0)).max()
+        # EM stops on the likelihood, which leaves the parameters about half of its digits.
+        margin += 1e-3 * np.abs(value).max() * (first._estimate.covariance is None)
         assert_allclose(second.params[name], value, 1e-6, margin, err_msg=f"{rule}: {name}")
 
 
 def _made_up_data(template: Any, rng: np.random.Generator) -> Any:
+    if hasattr(template, "parts"):
+        return np.column_stack([_made_up_data(part, rng) for part in template.parts])
+    if children := getattr(template, "_children", ()):
+        parts = [_made_up_data(child, rng) for child in children]
+        stretch = 1 if template._discrete or not template._has_units else 4
+        return np.concatenate([part * stretch**j for j, part in enumerate(parts)])
+    if template._layout[0] == "table":
+        shares = rng.dirichlet(np.arange(2.0, 2 + (template._layout[1] or 3)), _ROWS)
+        if template._has_units:
+            return 1 + rng.lognormal(0, 0.5, shares.shape) + shares
+        return rng.multinomial(20, shares) if template._discrete else shares
     support = template._support
     if template._discrete:
         trials = int(min(support.high - support.low, 12)) if support.whole else 3
@@ -88,7 +101,7 @@ def _check_value(model: Distribution) -> None:
     _require(all(c == model and hash(c) == hash(model) for c in copies), "a copy must be equal")
 
 
-def _check_functions(model: Univariate, seed: int) -> None:
+def _check_functions(model: Scalar, seed: int) -> None:
     levels = np.linspace(0.02, 0.98, 49)
     x = model.quantile(levels)
     cdf = model.cdf(x)
@@ -133,15 +146,23 @@ def _check_merging(fit: sf.Fit, data: Any) -> None:
     _assert_same(fit, sf.fit(fit.template, merged), "merged statistics must equal whole ones")
 
 
+def _leaves(model: Any) -> list[Any]:
+    children = getattr(model, "_children", ())
+    return [leaf for child in children for leaf in _leaves(child)] or [model]
+
+
 def _check_units(fit: sf.Fit, data: Any) -> None:
     template: Any = fit.template
-    if template._discrete or template != fit.model._blanked() or not template._has_units:
+    held = any(value is not None for value in template.params.values())
+    if template._discrete or held or not template._has_units:
         return
     for factor in 1e-9, 1e9:
         expected = fit.loglik - data.size * np.log(factor)
         rescaled = sf.fit(template, data * factor).loglik
         assert_allclose(rescaled, expected, 0, 1e-5, err_msg="units must not matter")
-    if template._support.low == -np.inf and LOCATION in template._domains.values():
+    if all(
+        leaf._support.low == -np.inf for leaf in _leaves(template) if leaf._layout[0] != "table"
+    ):
         offset = 1e6 * np.median(abs(data - np.median(data)))
         shifted = sf.fit(template, data + offset).loglik
         assert_allclose(shifted, fit.loglik, 0, 1e-4, err_msg="an offset must not matter")

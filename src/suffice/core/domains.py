@@ -6,12 +6,20 @@ the model's own spread. That is what makes every fit independent of units and of
 """
 
 import math
+from contextlib import suppress
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from suffice.core.errors import ModelError
+
+_NEAR_EDGE = 1e-3
+
+
+def normalized(totals: Any) -> Any:
+    """Shares along the last axis."""
+    return totals / totals.sum(axis=-1, keepdims=True)
 
 
 class Domain:
@@ -50,6 +58,17 @@ class Domain:
         """The derivative of `move` at a step of zero."""
         return 1.0
 
+    def coordinate(self, value: Any) -> Any:
+        """The value on a scale along which it can be extrapolated without leaving the domain."""
+        return value
+
+    def from_coordinate(self, coordinate: Any) -> Any:
+        return coordinate
+
+    def relaxed(self, value: Any) -> Any:
+        """The value, moved off any edge from which EM could not return."""
+        return value
+
     def interval(self, value: Any, margin: Any) -> tuple[Any, Any]:
         """`value` ± `margin`, bent so that both ends stay in the domain."""
         step = margin / self.slope(value) if value not in self.edges else math.nan
@@ -61,10 +80,16 @@ class Positive(Domain):
         return 0 < value < math.inf
 
     def move(self, value: Any, step: Any) -> Any:
-        return value * math.exp(min(step, 700.0))
+        return value * math.exp(min(max(step, -700.0), 700.0))
 
     def slope(self, value: Any) -> Any:
         return value
+
+    def coordinate(self, value: Any) -> Any:
+        return np.log(np.clip(value, 1e-300, 1e300))
+
+    def from_coordinate(self, coordinate: Any) -> Any:
+        return np.exp(np.clip(coordinate, -690, 690))
 
 
 class Probability(Domain):
@@ -76,6 +101,15 @@ class Probability(Domain):
 
     def slope(self, value: Any) -> Any:
         return value * (1 - value)
+
+    def coordinate(self, value: Any) -> Any:
+        return math.asin(math.sqrt(value))
+
+    def from_coordinate(self, coordinate: Any) -> Any:
+        return math.sin(coordinate) ** 2
+
+    def relaxed(self, value: Any) -> Any:
+        return min(max(value, _NEAR_EDGE), 1 - _NEAR_EDGE)
 
 
 class Whole(Positive):
@@ -119,8 +153,63 @@ class Simplex(Array):
     def n_free(self, value: Any) -> int:
         return value.size - 1
 
+    def coordinate(self, value: Any) -> Any:
+        # Unlike its logarithm, the root of a vanishing probability comes to rest.
+        return np.sqrt(value)
+
+    def from_coordinate(self, coordinate: Any) -> Any:
+        return normalized(coordinate * coordinate)
+
+    def relaxed(self, value: Any) -> Any:
+        return normalized(value + _NEAR_EDGE / value.shape[-1])
+
     def interval(self, value: Any, margin: Any) -> tuple[Any, Any]:
         low, high = np.vectorize(PROBABILITY.interval, otypes=[float, float])(value, margin)
+        return low, high
+
+
+class PositiveArray(Array, Positive):
+    def _holds(self, value: Any) -> bool:
+        return bool((value > 0).all())
+
+    def interval(self, value: Any, margin: Any) -> tuple[Any, Any]:
+        return value * np.exp(-margin / value), value * np.exp(margin / value)
+
+
+class PositiveDefinite(Array):
+    """A covariance matrix. A list of variances stands for a diagonal one."""
+
+    ndim = 2
+
+    def accept(self, name: str, value: Any) -> Any:
+        with suppress(TypeError, ValueError):
+            value = np.diag(value) if np.ndim(value) == 1 else value
+        matrix = super().accept(name, value)
+        symmetric = np.tril(matrix) + np.tril(matrix, -1).T
+        symmetric.flags.writeable = False
+        return symmetric
+
+    def _holds(self, value: Any) -> bool:
+        if value.shape[0] != value.shape[1] or (value.diagonal() <= 0).any():
+            return False
+        if np.count_nonzero(value) == len(value):
+            return True
+        sds = np.sqrt(value.diagonal())
+        correlation = value / sds / sds[:, None]
+        try:
+            np.linalg.cholesky(correlation)
+        except np.linalg.LinAlgError:
+            return False
+        return bool(abs(correlation - correlation.T).max() < 1e-6)
+
+    def n_free(self, value: Any) -> int:
+        return len(value) * (len(value) + 1) // 2
+
+    def interval(self, value: Any, margin: Any) -> tuple[Any, Any]:
+        low, high = super().interval(value, margin)
+        on_diagonal = POSITIVE_VECTOR.interval(value.diagonal(), margin.diagonal())
+        for end, variances in zip((low, high), on_diagonal, strict=True):
+            np.fill_diagonal(end, variances)
         return low, high
 
 
@@ -134,4 +223,7 @@ POSITIVE_OR_INFINITE = Positive("a number above 0, or inf", edges=(math.inf,))
 PROBABILITY = Probability("a number from 0 to 1", edges=(0.0, 1.0))
 POSITIVE_PROBABILITY = Probability("a number above 0 and at most 1", edges=(1.0,))
 WHOLE = Whole("a whole number, 1 or more")
+VECTOR = Array("a list of finite numbers")
+POSITIVE_VECTOR = PositiveArray("a list of finite numbers above 0")
+COVARIANCE = PositiveDefinite("a symmetric, positive definite matrix")
 SIMPLEX = Simplex("a list of probabilities that sum to 1")

@@ -1,7 +1,7 @@
 """A model is an immutable value with blanks."""
 
 import inspect
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, NoReturn, Self, dataclass_transform
 
@@ -105,6 +105,7 @@ class Model(_Declared):
         """A copy with fields replaced and nothing checked, for solvers' inner loops."""
         model = object.__new__(type(self))
         vars(model).update(vars(self), **values)
+        vars(model).pop("_scorer", None)
         return model
 
     def _blanked(self) -> Self:
@@ -120,12 +121,28 @@ class Model(_Declared):
 
     def _count_free(self, filled: Self) -> int:
         """How many numbers were estimated in filling this model's blanks."""
-        domains, params = filled._domains, filled.params
-        return sum(domains[name].n_free(params[name]) for name in self.blanks)
+        return sum(filled._n_free(name) for name in self.blanks)
+
+    def _n_free(self, name: str) -> int:
+        return self._domains[name].n_free(self.params[name])
 
     def _label(self, name: str, at: tuple[int, ...]) -> str | None:
         """How tables name one entry of a parameter; None if it only mirrors another."""
         return f"{name}[{', '.join(map(str, at))}]" if at else name
+
+    def _entries(self) -> Iterator[tuple[str, str, tuple[int, ...]]]:
+        """The label, parameter and index of each number that a table shows."""
+        for name, value in self.params.items():
+            for at in np.ndindex(np.shape(value)):
+                if label := self._label(name, at):
+                    yield label, name, at
+
+    def _table(self) -> Iterator[Sequence[str]]:
+        """A heading, then a line for each number."""
+        yield "parameter", "estimate"
+        params = self.params
+        for label, name, at in self._entries():
+            yield label, f"{np.asarray(params[name])[at]:.7g}"
 
     @property
     def _spread(self) -> float:
@@ -160,11 +177,15 @@ class Model(_Declared):
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), tuple(self._arguments.values())
 
+    @property
+    def _key(self) -> Any:
+        return _frozen(list(self._arguments.values()))
+
     def __eq__(self, other: object) -> bool:
-        return type(other) is type(self) and _frozen(self._arguments) == _frozen(other._arguments)
+        return type(other) is type(self) and self._key == other._key
 
     def __hash__(self) -> int:
-        return hash((type(self), _frozen(self._arguments)))
+        return hash((type(self), self._key))
 
     def __repr__(self) -> str:
         shown = (
@@ -176,16 +197,12 @@ class Model(_Declared):
 
 
 def _frozen(value: Any) -> Any:
-    if isinstance(value, Mapping):
-        return _frozen(list(value.items()))
     if isinstance(value, np.ndarray):
         return _frozen(value.tolist())
     return tuple(map(_frozen, value)) if isinstance(value, list | tuple) else value
 
 
 def _shown(value: Any) -> str:
-    if isinstance(value, Mapping):
-        return "{" + ", ".join(f"{key!r}: {_shown(item)}" for key, item in value.items()) + "}"
     if isinstance(value, np.ndarray | list | tuple):
         return "[" + ", ".join([*map(_shown, value[:12]), *["..."] * (len(value) > 12)]) + "]"
     return f"{value:.10g}" if isinstance(value, float) else repr(value)

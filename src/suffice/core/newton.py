@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
-from suffice.core.domains import Positive, Probability
+from suffice.core.domains import LOCATION
 from suffice.core.model import Model
 from suffice.core.statistics import Score
 
@@ -35,8 +35,8 @@ class Ascent(Generic[M]):
     runaway: tuple[str, bool] | None = None
 
 
-def newton_step(score: Score, index: Sequence[int]) -> tuple[list[float], float, bool]:
-    """Return an uphill step, twice the gain that it predicts, and whether the surface is concave.
+def newton_step(score: Score, index: Sequence[int]) -> tuple[list[float], float, bool, list[float]]:
+    """Return an uphill step, twice its predicted gain, whether the surface is concave, and pivots.
 
     It is an LDLᵀ solve in which each pivot of the wrong sign is flipped. Plain floats beat NumPy
     several times over at these sizes.
@@ -65,7 +65,7 @@ def newton_step(score: Score, index: Sequence[int]) -> tuple[list[float], float,
     for j in range(len(step) - 1, 0, -1):
         for k, factor in enumerate(rows[j]):
             step[k] -= factor * step[j]
-    return step, gain, concave
+    return step, gain, concave, pivots
 
 
 def maximize(
@@ -83,9 +83,10 @@ def maximize(
     if not names or not math.isfinite(ascent.score.value):
         ascent.converged = math.isfinite(ascent.score.value)
         return ascent
-    radius, idle = 2.0, 0
+    radius, idle, small = 2.0, 0, 10 * math.sqrt(max(tol, TOLERANCE))
     for _ in range(max_iter):
-        step, gain, concave = newton_step(ascent.score, index)
+        before = ascent.score
+        step, gain, concave, pivots = newton_step(before, index)
         size = max(map(abs, step))
         if not math.isfinite(gain):
             break
@@ -93,25 +94,27 @@ def maximize(
             ascent.runaway = escaped, step[names.index(escaped)] > 0
             return ascent
         # A small gain alone proves nothing: it is also what an endless, flattening slope gives.
-        idle = idle + 1 if gain < tol * ascent.score.n else 0
-        if idle and concave and size < math.sqrt(max(tol, TOLERANCE)) * (10 if idle < 4 else 1000):
+        if gain < tol * before.n and concave and size < small:
             ascent.model = ascent.model._moved(names, step)
-            ascent.history.append(ascent.score.value + gain / 2)
-            ascent.converged = True
-            return ascent
-        if idle > 6:
-            longest = max(step, key=abs)
-            ascent.runaway = names[step.index(longest)], longest > 0
-            return ascent
-        length = _line_search(evaluate, ascent, names, step, gain, min(1.0, radius / (size or 1)))
-        if length == 0 and tol > 0:
-            # Rounding hides any further gain, as when a huge offset leaves a location few digits.
-            ascent.converged = concave and gain < 1e-6 * ascent.score.n and size < 1e-2
-            break
-        ascent.history.append(ascent.score.value)
-        radius = max(2.0, 2 * length * size)
-    if not ascent.converged:
-        ascent.runaway = _travelled(start, ascent.model, names)
+            ascent.history.append(before.value + gain / 2)
+        else:
+            length = _line_search(
+                evaluate, ascent, names, step, gain, min(1.0, radius / (size or 1))
+            )
+            ascent.history.append(ascent.score.value)
+            radius = max(2.0, 2 * length * size)
+            idle = idle + 1 if ascent.score.value - before.value < tol * before.n and tol else 0
+            if idle < 6:
+                continue
+            # Rounding can hide the last gain, as when a huge offset leaves a location few digits.
+            if not (concave and size < 100 * small):
+                break
+        ascent.runaway = _flat(start, ascent, names, pivots)
+        ascent.converged = ascent.runaway is None
+        return ascent
+    # Newton's method reaches any real peak long before the default number of steps.
+    hopeless = idle >= 6 or (tol > 0 and max_iter >= MAX_ITER)
+    ascent.runaway = _farthest(start, ascent.model, names, 0.0 if hopeless else _FAR)
     return ascent
 
 
@@ -132,7 +135,7 @@ def _line_search(
             if model.params == origin.params:
                 return False
             score = evaluate(model)
-        except ArithmeticError:
+        except (ArithmeticError, ValueError):
             return False
         if accepted := to_beat <= score.value < math.inf:
             ascent.model, ascent.score = model, score
@@ -152,12 +155,26 @@ def _line_search(
     return length
 
 
-def _travelled(start: Model, end: Model, names: Sequence[str]) -> tuple[str, bool] | None:
-    first, last = start.params, end.params
-    distance, farthest = _FAR, None
-    for name in names:
-        if isinstance(start._domains[name], Positive | Probability):
-            change = math.log(max(last[name], 1e-300)) - math.log(max(first[name], 1e-300))
-            if abs(change) > distance:
-                distance, farthest = abs(change), (name, change > 0)
-    return farthest
+def _flat(
+    start: Model, ascent: Ascent, names: Sequence[str], pivots: list[float]
+) -> tuple[str, bool] | None:
+    """The parameter, if any, in which an apparent peak has no curvature to speak of."""
+    for name, pivot in zip(names, pivots, strict=True):
+        # The likelihood is rightly very flat in a large df or size.
+        if pivot < min(1e-3, 1e-6 * ascent.score.n) and math.inf not in start._domains[name].edges:
+            return name, ascent.model.params[name] > start.params[name]
+    return None
+
+
+def _farthest(
+    start: Model, end: Model, names: Sequence[str], least: float
+) -> tuple[str, bool] | None:
+    """The parameter that has moved most, if by `least` or more; a location only if it is alone."""
+    domains, first, last = start._domains, start.params, end.params
+    moves = {
+        name: float(domains[name].coordinate(last[name]) - domains[name].coordinate(first[name]))
+        for name in [name for name in names if domains[name] is not LOCATION] or names
+    }
+    name = max(moves, key=lambda name: abs(moves[name]))
+    far = abs(moves[name]) >= least and not (least and domains[name] is LOCATION)
+    return (name, moves[name] > 0) if far else None

@@ -65,6 +65,26 @@ def log_poisson(k: Any, mean: Any) -> Any:
     return -k * log_gap(mean / k) - ((np.log(k) + LOG_2PI) / 2 + stirling_error(k))
 
 
+def student_constant(df: float, dimensions: Any) -> Any:
+    """A t's log density at its centre less a normal's, with nothing that cancels as df grows."""
+    half, more = df / 2, dimensions / 2
+    remainder = stirling_error(half + more) - stirling_error(half)
+    return (half + more - 0.5) * np.log1p(more / half) - more + remainder
+
+
+def student_slopes(df: float, dimensions: Any, log_base: Any, far: Any) -> tuple[Any, Any]:
+    """The first two derivatives of a t's log density by log df.
+
+    With r the squared distance over df, `log_base` is log(1 + r) and `far` is r / (1 + r).
+    """
+    half, more = df / 2, dimensions / 2
+    both = half + more
+    slope = half * (np.log1p(more / half) - digamma_gap(both) + digamma_gap(half)) - more
+    bend = half * half * (trigamma_gap(both) - trigamma_gap(half)) + more * more / both
+    first = slope + both * far - half * log_base
+    return first, first + bend + far * (both * far - dimensions)
+
+
 def log1mexp(x: Any) -> Any:
     """log(1 − exp(x)) for x ≤ 0."""
     return np.where(x < -math.log(2), np.log1p(-np.exp(x)), np.log(-np.expm1(x)))

@@ -17,6 +17,13 @@ class Sums:
         return type(self)(*[mine + vars(other)[name] for name, mine in vars(self).items()])
 
 
+class Each(list):
+    """Several statistics, which merge one by one."""
+
+    def __add__(self, other: Any) -> Any:
+        return Each(mine + theirs for mine, theirs in zip(self, other, strict=True))
+
+
 @dataclass
 class Score(Sums):
     """A log-likelihood with its derivatives by each parameter's unit-free coordinate."""
@@ -84,6 +91,35 @@ class Moments:
         share, distance = light.n / n, light.beyond(heavy.mean) - heavy.residue
         var = heavy.n / n * (heavy.var + share * distance * distance) + share * light.var
         return self._at(n, heavy.mean, heavy.residue + share * distance, var)
+
+
+@dataclass
+class Scatters:
+    """For each of k groups, the weight, the mean vector and the scatter about that mean."""
+
+    counts: Floats
+    means: Floats
+    #: (k, d, d), or (k, d, 1) for the diagonals alone.
+    scatters: Floats
+
+    @property
+    def n(self) -> float:
+        return float(self.counts.sum())
+
+    def about(self, centres: Floats) -> Floats:
+        """The scatters about other centres."""
+        return self.scatters + self._products(self.means - centres, self.counts)
+
+    def _products(self, offsets: Floats, weights: Floats) -> Floats:
+        column = offsets[:, :, None]
+        row = column if self.scatters.shape[2] == 1 else offsets[:, None, :]
+        return column * row * weights[:, None, None]
+
+    def __add__(self, other: Self) -> Self:
+        counts = self.counts + other.counts
+        share, jump = other.counts / (counts + 1e-300), other.means - self.means
+        scatters = self.scatters + other.scatters + self._products(jump, self.counts * share)
+        return type(self)(counts, self.means + share[:, None] * jump, scatters)
 
 
 @dataclass

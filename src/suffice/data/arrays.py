@@ -72,5 +72,7 @@ def as_weights(weights: Data, length: int) -> Floats:
         raise DataError(f"There are {len(array)} weights for {length} rows; give one per row.")
     if length and not 0 <= array.min() <= array.max() < LARGEST:
         row = int(np.argmin((array >= 0) & (array < LARGEST)))
-        raise RowError(f"the weight is {array[row]:g}; it must be a number, 0 or more.", row)
+        raise RowError(
+            f"the weight is {array[row]:g}; it must be a number from 0 to {LARGEST:g}.", row
+        )
     return array

@@ -9,7 +9,7 @@ from suffice.core.errors import DataError, RowError
 from suffice.core.types import Data, Floats, Mask
 from suffice.data.arrays import as_column, as_floats
 
-_LIMIT = re.compile(r"\s*([<>]=?|[≤≥])(.+)")
+_LIMIT = re.compile(r"\s*([<>]=?|[≤≥])(\s*[-+.\d].*)")
 
 
 class Censored:
@@ -35,7 +35,7 @@ class Censored:
     strict: Mask
 
     def __init__(self, lower: Data, upper: Data, strict: Data = False) -> None:
-        lower, upper = _aligned(lower=lower, upper=upper)
+        lower, upper, strict = _aligned(lower=lower, upper=upper, strict=strict)
         self.lower = np.where(np.isfinite(lower), lower, -np.inf)
         self.upper = np.where(np.isfinite(upper), upper, np.inf)
         self.strict = np.logical_and(strict, self.lower < self.upper)

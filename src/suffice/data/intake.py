@@ -28,6 +28,15 @@ def read_column(data: Data, weights: Data, whole: bool) -> Rows:
         unknown = (values == -np.inf) & (upper == np.inf)
         if whole:
             ranged = values < upper
+            touching = (
+                (upper[:-1] == values[1:]) & (np.floor(upper) == upper)[:-1] & ~data.strict[1:]
+            )
+            if weights is not None and len(values) > 1 and ranged.all() and touching.all():
+                raise RowError(
+                    f"{values[1]:g} ends one bin and begins the next, so for counts it would be in "
+                    "both. Write bins of counts that do not touch, such as 0 to 4 and 5 to 9.",
+                    1,
+                )
             values = np.where(
                 data.strict, np.floor(values) + 1, np.where(ranged, np.ceil(values), values)
             )
@@ -55,12 +64,18 @@ def check_support(rows: Rows, support: Support, family: str) -> None:
 
 
 def informative(rows: Rows) -> tuple[Rows, int]:
-    """Drop the rows that are missing or have no weight, and count the missing ones."""
+    """Drop the rows that are wholly missing or have no weight, and count the missing cells."""
     weights = rows.given_weights
     if not rows.gaps and (weights is None or weights.all()):
         return rows, 0
-    missing = np.isnan(rows.values)
-    counted = np.True_ if weights is None else weights > 0
-    kept = rows[counted & ~missing]
-    kept.gaps = False
-    return kept, int((counted & missing).sum())
+    missing = np.isnan(rows.values).reshape(len(rows), -1)
+    counted = np.ones(len(rows), bool) if weights is None else weights > 0
+    gaps = (
+        np.count_nonzero(missing, axis=1) * counted
+        if missing.shape[1] > 1
+        else missing[:, 0] & counted
+    )
+    used = counted & (gaps < missing.shape[1])
+    kept = rows[slice(None) if used.all() else used]
+    kept.gaps = bool(gaps[used].any())
+    return kept, int(gaps.sum())

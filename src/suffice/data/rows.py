@@ -14,7 +14,8 @@ S = TypeVar("S")
 
 #: Rows per block: few enough to stay in cache, and enough that threads do not queue for the GIL.
 _BLOCK = 32_768
-_THREADED_FROM = 8 * _BLOCK
+#: Wide rows make shorter blocks, of about this many numbers. Less work than this is not threaded.
+_CELLS, _SHORTEST = 262_144, 1024
 
 # Until it has freed one large array, glibc returns each block's temporaries to the system and
 # faults them in again, which makes a pass four times slower.
@@ -47,7 +48,7 @@ class Ranges:
 
 
 class Rows:
-    """Values, with a weight per row and, when some are censored, an upper end per row."""
+    """A column or a table, with a weight per row and, when some are censored, upper ends."""
 
     def __init__(
         self,
@@ -55,12 +56,17 @@ class Rows:
         weights: Weights = None,
         upper: Floats | None = None,
         gaps: bool = False,
+        labels: Ints | None = None,
     ) -> None:
         self.values = values
         self.given_weights = weights
         self.upper = upper
         #: Whether some value may be NaN.
         self.gaps = gaps
+        #: The component of each row where it is known, and otherwise −1.
+        self.labels = labels
+        self._blocks: dict[int, list[Rows]] = {}
+        self._columns: dict[int, Rows] = {}
 
     def __len__(self) -> int:
         return len(self.values)
@@ -68,7 +74,15 @@ class Rows:
     def __getitem__(self, index: Any) -> "Rows":
         weights = None if self.given_weights is None else self.given_weights[index]
         upper = None if self.upper is None else self.upper[index]
-        return Rows(self.values[index], weights, upper, self.gaps)
+        labels = None if self.labels is None else self.labels[index]
+        return Rows(self.values[index], weights, upper, self.gaps, labels)
+
+    def weighted(self, weights: Floats) -> "Rows":
+        """The rows that have some of these weights, with them."""
+        kept = np.flatnonzero(weights > 0)
+        rows = self[kept]
+        rows.given_weights = weights[kept]
+        return rows
 
     @property
     def weights(self) -> Floats:
@@ -87,8 +101,8 @@ class Rows:
         ends = self.values if self.upper is None else np.concatenate([self.values, self.upper])
         if self.upper is not None:
             ends = ends[np.isfinite(ends)]
-        return float(np.fmin.reduce(ends, initial=np.inf)), float(
-            np.fmax.reduce(ends, initial=-np.inf)
+        return float(np.fmin.reduce(ends, None, initial=np.inf)), float(
+            np.fmax.reduce(ends, None, initial=-np.inf)
         )
 
     @property
@@ -134,17 +148,74 @@ class Rows:
         pilot.given_weights[-2:] /= stride
         return pilot
 
-    @cached_property
-    def blocks(self) -> list["Rows"]:
-        size = -(-len(self) // -(-len(self) // _BLOCK))
-        return [self[start : start + size] for start in range(0, len(self), size)]
+    def sample(self, size: int, rng: np.random.Generator, extremes: bool) -> "Rows":
+        """About `size` rows drawn by their weights, with any whose label is known.
 
-    def reduce(self, statistic: Callable[["Rows"], S]) -> S:
+        `extremes` adds each column's smallest and largest, with little weight, so that bounds
+        fitted to the sample cover every row.
+        """
+        if len(self) <= 1.5 * size:
+            return self
+        if self.given_weights is None:
+            drawn = rng.choice(len(self), size, replace=False)
+        else:
+            drawn = rng.choice(len(self), size, p=self.given_weights / self.n)
+        chosen, counts = np.unique(drawn, return_counts=True)
+        extra = np.zeros(0, np.intp)
+        if self.labels is not None:
+            known = np.setdiff1d(np.flatnonzero(self.labels >= 0), chosen)
+            chosen = np.append(chosen, rng.permutation(known)[: size // 4])
+            counts = np.append(counts, np.ones(len(chosen) - len(counts)))
+        if extremes:
+            points = self.points.reshape(len(self), -1)
+            extra = np.append(np.nanargmin(points, axis=0), np.nanargmax(points, axis=0))
+        sample = self[np.append(chosen, extra)]
+        sample.given_weights = np.append(counts, np.full(len(extra), size / len(self)))
+        return sample
+
+    def tallied(self) -> "Rows":
+        """One row for each distinct value of one variable."""
+        distinct, index = self.distinct
+        return Rows(distinct.values, np.bincount(index, self.weights).astype(float))
+
+    def column(self, index: int) -> "Rows":
+        """One variable of a table."""
+        if index not in self._columns:
+            values = np.ascontiguousarray(self.values[:, index])
+            censored = self.upper is not None and (values < self.upper[:, index]).any()
+            upper = self.upper[:, index] if censored and self.upper is not None else None
+            gaps = self.gaps and bool(np.isnan(values).any())
+            self._columns[index] = Rows(values, self.given_weights, upper, gaps)
+        return self._columns[index]
+
+    @cached_property
+    def distinct(self) -> tuple["Rows", Ints]:
+        """The different values of one variable, and each row's index into them."""
+        values = np.unique(self.values)
+        return Rows(values, gaps=self.gaps), values.searchsorted(self.values)
+
+    def blocks(self, width: int = 1) -> list["Rows"]:
+        """Blocks of equal length, for work that holds `width` numbers per row."""
+        if width not in self._blocks:
+            count = -(-len(self) // min(max(_CELLS // width, _SHORTEST), _BLOCK))
+            # An even number of blocks keeps two or more threads equally busy.
+            size = max(-(-len(self) // max(count + count % 2 * (count > 1), 1)), 1)
+            self._blocks[width] = [self[i : i + size] for i in range(0, len(self) or 1, size)]
+        return self._blocks[width]
+
+    def reduce(self, statistic: Callable[["Rows"], S], width: int = 1) -> S:
         """Merge a statistic of each block."""
-        if len(self) <= _BLOCK:
+        if len(self) <= _BLOCK and len(self) * width <= _CELLS:
             return statistic(self)
-        return reduce(statistic, self.blocks, threaded=len(self) >= _THREADED_FROM)
+        return reduce(statistic, self.blocks(width), threaded=len(self) * width >= _CELLS)
+
+    def map(self, function: Callable[["Rows"], Any], width: int = 1) -> Any:
+        """Join a result per row, along the first axis, from each block."""
+        parts = self.reduce(lambda block: [function(block)], width)
+        return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
     def summarize(self, statistic: Callable[[Floats, Floats], S]) -> S:
         """Merge a statistic of each block's values and weights."""
-        return self.reduce(lambda block: statistic(block.values, block.weights))
+        return self.reduce(
+            lambda block: statistic(block.values, block.weights), self.values[:1].size or 1
+        )

@@ -27,6 +27,16 @@ class Support:
             inside = (x > self.low) & (x < self.high)
         return inside & (x == np.floor(x)) if self.whole else inside
 
+    def reaches(self, lower: Floats, upper: Floats | None) -> Mask:
+        """Whether each exact value is possible, and each range holds a possible value."""
+        if upper is None:
+            return self.contains(lower)
+        if self.whole:
+            overlaps = np.maximum(lower, self.low) <= np.minimum(upper, self.high)
+        else:
+            overlaps = (upper > self.low) & (lower < self.high)
+        return np.where(lower == upper, self.contains(lower), overlaps)
+
     def check_exact(self, x: Floats, low: float, high: float, family: str) -> None:
         """Refuse the first value that is impossible. `low` and `high` are the extremes of `x`."""
         inside = self.low < low and high < self.high and -low < LARGEST > high
@@ -43,10 +53,7 @@ class Support:
 
     def check_ranges(self, lower: Floats, upper: Floats, family: str) -> None:
         """Refuse the first censored range that holds no possible value."""
-        if self.whole:
-            empty = np.maximum(lower, self.low) > np.minimum(upper, self.high)
-        else:
-            empty = (lower < upper) & ((upper <= self.low) | (lower >= self.high))
+        empty = ((lower < upper) | (lower > upper)) & ~self.reaches(lower, upper)
         if empty.any():
             problem = f"{family} takes {self.description}, and this censored range holds none."
             raise RowError(problem, int(empty.argmax()))

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from suffice.core.errors import DataError
+from suffice.core.errors import DataError, RowError
 from suffice.core.types import Data, Floats, Ints
 from suffice.data.arrays import as_array, as_column, is_missing
 from suffice.data.censored import Censored
@@ -49,3 +49,19 @@ def encode(distinct: list[Symbol | None], index: Ints, symbols: Sequence[Symbol]
     positions: dict[Any, float] = {symbol: code for code, symbol in enumerate(symbols)}
     positions[None] = np.nan
     return np.array([positions.get(cell, -1) for cell in distinct], dtype=float)[index]
+
+
+def read_labels(labels: Data, length: int, k: int) -> Ints:
+    """Each row's member from 0, or −1. Names stand for the members in their sorted order."""
+    distinct, index = factorize(labels)
+    if len(index) != length:
+        raise DataError(f"There are {len(index)} labels for {length} rows; give one per row.")
+    known = in_order(set(distinct) - {None, -1})
+    if not any(isinstance(label, str) for label in known):
+        if wrong := set(known) - set(range(k)):
+            row = int((index == distinct.index(min(wrong))).argmax())
+            raise RowError(f"the label is {min(wrong)}; use 0 to {k - 1}, or −1 if unknown.", row)
+        known = tuple(range(k))
+    elif len(known) > k:
+        raise DataError(f"There are {len(known)} different labels, but only {k} components.")
+    return np.nan_to_num(encode(distinct, index, known), nan=-1).astype(np.intp)

@@ -110,6 +110,8 @@ class Binomial(_Successes):
         p = self.p
         if p is None:
             p = 1 - moments.var / moments.mean if moments.mean else 0.0
+        if moments.mean == 0:
+            raise FitError("Every count is 0, so Binomial's trials is not identified.")
         if p <= 1e-12:
             raise FitError(
                 "No maximum exists for Binomial's trials: the counts vary at least as much as a "

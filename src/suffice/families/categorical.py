@@ -35,6 +35,7 @@ class Categorical(Univariate):
 
     probs: Floats = parameter(SIMPLEX)
     symbols: Any = setting()
+    _moments_are_likeliest = True
 
     def _check(self) -> None:
         symbols = self.symbols
@@ -112,6 +113,17 @@ class Categorical(Univariate):
         seen = {cell for cell, total in zip(distinct, totals, strict=True) if total > 0} - {None}
         return self._with(symbols=in_order(seen))
 
+    @property
+    def _layout(self) -> Any:
+        return "symbol", self.symbols
+
+    def _like(self, other: Any) -> Self:
+        return self._with(symbols=self.symbols or other._layout[1])
+
+    def _joined(self, other: Self) -> Self:
+        same = self.symbols == other.symbols
+        return self if same else type(self)(symbols=in_order({*self.symbols, *other.symbols}))
+
     def _read(self, data: Data, weights: Data = None) -> Rows:
         distinct, index = factorize(data)
         rows = read_column(encode(distinct, index, self.symbols), weights, True)
@@ -136,11 +148,15 @@ class Categorical(Univariate):
         return np.array([stats.counts[symbol] for symbol in self.symbols], dtype=float)
 
     def _estimate(self, stats: SymbolCounts) -> Self:
-        model = self._with(symbols=self.symbols or in_order(stats.counts))
-        return model.fill(probs=model._totals(stats) / stats.n)
+        return self.fill(probs=self._totals(stats) / stats.n)
 
-    def _match(self, rows: Rows) -> Self:
-        return self._estimate(rows.summarize(self._summarize))
+    def _features(self, rows: Rows) -> Floats:
+        common = np.bincount(np.nan_to_num(rows.values).astype(np.intp)).argsort()[-64:]
+        return np.where(np.isnan(rows.values)[:, None], np.nan, rows.values[:, None] == common)
+
+    @property
+    def _position(self) -> tuple[float, ...]:
+        return (float(self.probs @ np.arange(len(self.probs))), *self.probs)
 
     def _assess(self, stats: SymbolCounts, blanks: Sequence[str]) -> tuple[float, Covariance]:
         loglik = float(xlogy(self._totals(stats), self.probs).sum())

@@ -8,6 +8,7 @@ import numpy as np
 from suffice.core.dot import dot
 from suffice.core.statistics import Score, Tally
 from suffice.core.types import Floats
+from suffice.data.rows import Rows
 from suffice.data.support import COUNTS, Support
 from suffice.families.univariate import OUTSIDE, Univariate
 
@@ -43,7 +44,10 @@ class Discrete(Univariate):
         least, most = p.min(initial=0.5), p.max(initial=0.5)
         low = max(low, np.floor(mean - np.sqrt(var / least)))
         high = min(high, np.ceil(mean + np.sqrt(var / (1 - most))), _LARGEST_COUNT)
-        return self._invert(p, low, high)
+        return self._invert(p, low, high, whole=True)
+
+    def _features(self, rows: Rows) -> Floats:
+        return np.sqrt(super()._features(rows))
 
     def _score_of(self, tally: Tally, gradient: object, hessian: object) -> Score:
         """A score from derivatives per row; the value comes from the masses themselves."""

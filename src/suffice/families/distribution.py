@@ -1,17 +1,22 @@
 """What every distribution offers, and the little that each must supply."""
 
-from collections.abc import Hashable, Sequence
+import math
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from numbers import Integral
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from suffice.banks.bank import Bank, Context, make_bank
+from suffice.banks.leaf import LeafBank
 from suffice.core.dot import dot
 from suffice.core.errors import DataError, ModelError
 from suffice.core.information import Covariance
 from suffice.core.model import Model
 from suffice.core.types import Data, Floats, Seed
+from suffice.data.censored import Censored
 from suffice.data.intake import informative
 from suffice.data.rows import Rows
 
@@ -20,26 +25,39 @@ from suffice.data.rows import Rows
 class Summary:
     """All that a family needs to know about some rows. Summaries merge with `+`."""
 
-    family: str
+    #: The model that made it, with the columns or symbols that the data gave it.
+    template: Any
     statistic: Any
     n_missing: int
     #: The smallest and largest value.
     extent: tuple[float, float]
+    dimension: int = 1
 
     @property
     def n(self) -> float:
         return self.statistic.n
 
+    def check_suits(self, model: Any) -> None:
+        kind, layout = self.template._summary_kind, model._layout
+        if kind != model._summary_kind:
+            raise DataError(f"This summary is for {kind}, not {model._summary_kind}.")
+        if layout[0] == "table" and not _compatible(
+            layout[1:3], (self.dimension, self.template.columns)
+        ):
+            raise DataError("This summary is of other columns, or of the same in another order.")
+
     def __add__(self, other: Self) -> "Summary":
         if not isinstance(other, Summary):
             return NotImplemented
-        if other.family != self.family:
+        other.check_suits(self.template)
+        if other.dimension != self.dimension:
             raise DataError(
-                f"A summary for {self.family} cannot merge with one for {other.family}."
+                f"Summaries of {self.dimension} and {other.dimension} columns cannot merge."
             )
         extent = min(self.extent[0], other.extent[0]), max(self.extent[1], other.extent[1])
-        statistic = self.statistic + other.statistic
-        return Summary(self.family, statistic, self.n_missing + other.n_missing, extent)
+        template = self.template._joined(other.template)
+        statistic, n_missing = self.statistic + other.statistic, self.n_missing + other.n_missing
+        return Summary(template, statistic, n_missing, extent, self.dimension)
 
     def __radd__(self, other: object) -> "Summary":
         """Let `sum` start from 0."""
@@ -51,10 +69,39 @@ class Distribution(Model):
 
     #: Whether a change of the data's units leads to another member of the family.
     _has_units: ClassVar[bool] = True
+    #: Whether complete, exact rows have a sufficient statistic.
+    _summarizable: ClassVar[bool] = True
+    #: Whether the method of moments gives the maximum-likelihood estimate.
+    _moments_are_likeliest: ClassVar[bool] = False
+    #: Whether the rows of its data depend on their order.
+    _sequential: ClassVar[bool] = False
 
     def logpdf(self, x: Data) -> Any:
-        """The log density, or log mass, of each row; NaN where a whole row is missing."""
-        raise NotImplementedError
+        """The log density, or log mass, of each row's observed cells.
+
+        For censored data it is the log probability of the range. A row with nothing observed gives
+        NaN for one variable, and 0 in a table.
+        """
+        result, rows = self._per_row(self._log_likelihoods, x)
+        if rows.gaps:
+            missing = np.isnan(rows.values).reshape(len(rows), -1).all(axis=1)
+            result[missing] = np.nan if rows.values.ndim == 1 else 0.0
+        return result[0] if _is_one_row(x, rows) else result
+
+    def pdf(self, x: Data) -> Any:
+        """The density, or for a discrete family the probability mass."""
+        with np.errstate(all="ignore"):
+            return np.exp(self.logpdf(x))
+
+    def _per_row(self, function: Callable[[Rows], Any], data: Data) -> tuple[Any, Rows]:
+        self._require_filled()
+        rows = self._read(data)
+        with np.errstate(all="ignore"):
+            return rows.map(function, self._width(rows)), rows
+
+    def _width(self, rows: Rows) -> int:
+        """About how many numbers per row the work on a block holds."""
+        return rows.values[:1].size or 1
 
     def loglik(self, data: Data, weights: Data = None) -> float:
         """The total log-likelihood. Missing values add nothing."""
@@ -72,14 +119,17 @@ class Distribution(Model):
     def summarize(self, data: Data, weights: Data = None) -> Summary:
         """The sufficient statistic of `data`, which `sf.fit` accepts in place of the data."""
         model, rows, n_missing = self._prepare(data, weights)
-        if rows.upper is not None:
-            raise DataError("Censored values have no sufficient statistic; pass them to sf.fit.")
+        if not self._summarizable:
+            raise ModelError(f"{self.name} has no sufficient statistic; pass the data to sf.fit.")
+        if rows.upper is not None or rows.gaps:
+            kind = "Censored values" if rows.upper is not None else "Rows with missing cells"
+            raise DataError(f"{kind} have no sufficient statistic; pass them to sf.fit.")
         # A statistic that keeps values must not follow later changes to the caller's array.
         with np.errstate(all="ignore"):
             statistic = rows.summarize(
                 lambda x, weights: model._summarize(x.copy(), weights.copy())
             )
-        return Summary(self._summary_kind, statistic, n_missing, rows.extent)
+        return Summary(model, statistic, n_missing, rows.extent, math.prod(rows.values.shape[1:]))
 
     @property
     def name(self) -> str:
@@ -96,27 +146,50 @@ class Distribution(Model):
         """Summaries merge and fit only where this is equal."""
         return self.name
 
-    def _prepare(self, data: Data, weights: Data) -> tuple[Self, Rows, int]:
+    def _prepare(self, data: Data, weights: Data, labels: Data = None) -> tuple[Self, Rows, int]:
         """The model made ready for these data, the rows to fit, and the number that are missing."""
         model = self._bind(data, weights)
         rows = model._read(data, weights)
         model._check_rows(rows)
+        if labels is not None:
+            rows.labels = model._read_labels(labels, len(rows))
         return model, *informative(rows)
 
     def _bind(self, data: Data, weights: Data = None) -> Self:
         """Take from the data the settings that were left open, such as symbols."""
         return self
 
+    @property
+    def _layout(self) -> Any:
+        """The form of the data, with None where it is open. Models mix only if theirs agree."""
+        return ("number",)
+
+    def _agrees_with(self, other: Any) -> bool:
+        return _compatible(self._layout, other._layout)
+
+    def _joined(self, other: Self) -> Self:
+        """A model with the settings of both, for the sum of their summaries."""
+        return self._like(other)
+
+    def _like(self, other: Any) -> Self:
+        """Take the settings that were left open from a model of the same data."""
+        return self
+
     def _read(self, data: Data, weights: Data = None) -> Rows:
         """Every row in its place, as floats."""
         raise NotImplementedError
+
+    def _read_labels(self, labels: Data, length: int) -> Any:
+        raise ModelError(f"Labels name the components of a mixture, which {self.name} is not.")
 
     def _check_rows(self, rows: Rows) -> None:
         """Refuse a row that no value of the parameters could produce."""
 
     def _loglik(self, rows: Rows) -> float:
         with np.errstate(all="ignore"):
-            return float(rows.reduce(lambda b: dot(self._log_likelihoods(b), b.weights)))
+            return float(
+                rows.reduce(lambda b: dot(self._log_likelihoods(b), b.weights), self._width(rows))
+            )
 
     def _log_likelihoods(self, block: Rows) -> Floats:
         """The log-likelihood of each row; 0 where it is missing."""
@@ -150,6 +223,54 @@ class Distribution(Model):
     def _without_error(self, blanks: Sequence[str]) -> set[str]:
         return {*self._irregular(blanks), *self._on_boundary(blanks)}
 
+    # Hooks for EM.
+
+    @property
+    def _bank_kind(self) -> Hashable:
+        """Models of one kind can be stacked in one bank."""
+        return type(self).__name__
+
+    def _bank(self, templates: Sequence[Any], context: Context) -> Bank | None:
+        """A bank of `templates`, all of this model's kind; None if each needs its own."""
+        return LeafBank(self, context) if len(templates) == 1 else None
+
+    @cached_property
+    def _scorer(self) -> Any:
+        return make_bank([self], Context()).holding([self])
+
+    def _expect(self, block: Rows, weights: Floats) -> Any:
+        """The statistic that `_estimate` takes, expected over any gaps under this model."""
+        raise NotImplementedError
+
+    def _start_from(self, rows: Rows) -> Self:
+        """A rough fit."""
+        raise NotImplementedError
+
+    def _features(self, rows: Rows) -> Floats:
+        """The rows as points, for clustering them into a start."""
+        return rows.points.reshape(len(rows), -1)
+
+    @property
+    def _position(self) -> tuple[float, ...]:
+        """What components are sorted by."""
+        return tuple(np.concatenate(list(self.params.values()), axis=None))
+
     def _unbiased(self, estimate: Self, n: float) -> Self:
         """Remove the bias from the variance of a maximum-likelihood estimate."""
         raise ModelError(f'method="unbiased" corrects the variance of a normal, not {self.name}.')
+
+
+def _is_one_row(x: Any, rows: Rows) -> bool:
+    """Whether `x` was a lone number or vector, rather than a column or table of one row."""
+    if len(rows) != 1 or isinstance(x, Mapping | Censored):
+        return False
+    return np.ndim(x) == 0 or (np.ndim(x) == 1 and rows.values.size > 1)
+
+
+def _compatible(first: Any, second: Any) -> bool:
+    """Whether two layouts agree wherever both are known."""
+    if first is None or second is None:
+        return True
+    if isinstance(first, tuple) and isinstance(second, tuple):
+        return len(first) == len(second) and all(map(_compatible, first, second))
+    return first == second

@@ -8,7 +8,7 @@ from suffice.core.model import parameter
 from suffice.core.statistics import Moments, Score
 from suffice.core.types import Floats
 from suffice.data.support import NON_NEGATIVE_REALS
-from suffice.families.univariate import Continuous
+from suffice.families.continuous import Continuous
 
 
 class Exponential(Continuous):

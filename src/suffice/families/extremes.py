@@ -3,7 +3,7 @@
 Each is a simpler family, the Gumbel or the exponential, of y = log(1 + shape·z) / shape.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
@@ -42,6 +42,15 @@ def extreme_terms(z: Floats, shape: float, *, maxima: bool) -> Iterator[Floats]:
     yield (shared - by_y * damped) * y_z
 
 
-def irregular_below_half(shape: float, blanks: Sequence[str]) -> dict[str, str]:
-    reason = "with a shape of −0.5 or less, the estimates are not normally distributed"
-    return dict.fromkeys(blanks, reason) if shape <= -0.5 else {}
+class BoundedTail:
+    """What goes wrong as a negative shape ends the upper tail ever more sharply."""
+
+    shape: float
+
+    def _escaped(self, step: Mapping[str, float]) -> str | None:
+        # Below −1, the likelihood grows without bound as the tail's end nears the largest value.
+        return "shape" if self.shape < -1 and step.get("shape", 0.0) < 0 else None
+
+    def _irregular(self, blanks: Sequence[str]) -> dict[str, str]:
+        reason = "with a shape of −0.5 or less, the estimates are not normally distributed"
+        return dict.fromkeys(blanks, reason) if self.shape <= -0.5 else {}

@@ -11,7 +11,7 @@ from suffice.core.special import digamma_gap, log_poisson, trigamma_gap
 from suffice.core.statistics import LogMoments, Score
 from suffice.core.types import Floats
 from suffice.data.support import POSITIVE_REALS
-from suffice.families.univariate import Continuous
+from suffice.families.continuous import Continuous
 
 
 class Gamma(Continuous):

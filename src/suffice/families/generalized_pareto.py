@@ -1,5 +1,5 @@
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from typing import Any, Self
 
 import numpy as np
@@ -10,15 +10,15 @@ from suffice.core.special import log1mexp
 from suffice.core.statistics import Sample, Score
 from suffice.core.types import Floats
 from suffice.data.support import NON_NEGATIVE_REALS
-from suffice.families.extremes import extreme_terms, irregular_below_half, reduced, unreduced
+from suffice.families.continuous import Continuous
+from suffice.families.extremes import BoundedTail, extreme_terms, reduced, unreduced
 from suffice.families.location_scale import location_scale_score
-from suffice.families.univariate import Continuous
 
 #: From the order (loc, scale, shape) of the derivatives to the order of the parameters.
 _WITHOUT_LOCATION = np.array([[0.0, 0.0], [0.0, 1.0], [1.0, 0.0]])
 
 
-class GeneralizedPareto(Continuous):
+class GeneralizedPareto(BoundedTail, Continuous):
     """The excess over a high threshold. A positive `shape` is a heavy tail; 0 is exponential."""
 
     shape: float = parameter(REAL)
@@ -71,9 +71,3 @@ class GeneralizedPareto(Continuous):
             scale = (median or stats.mean) / unreduced(np.log(2.0), shape)
             scale = self.scale or max(scale, -1.05 * shape * largest)
             yield self.fill(scale=scale, shape=max(shape, -0.95 * scale / largest))
-
-    def _escaped(self, step: Mapping[str, float]) -> str | None:
-        return "shape" if self.shape < -1 and "shape" in step else None
-
-    def _irregular(self, blanks: Sequence[str]) -> dict[str, str]:
-        return irregular_below_half(self.shape, blanks)

@@ -1,5 +1,5 @@
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from typing import Any, Self
 
 import numpy as np
@@ -10,13 +10,13 @@ from suffice.core.model import parameter
 from suffice.core.special import log1mexp
 from suffice.core.statistics import Sample
 from suffice.core.types import Floats
-from suffice.families.extremes import extreme_terms, irregular_below_half, reduced, unreduced
+from suffice.families.extremes import BoundedTail, extreme_terms, reduced, unreduced
 from suffice.families.gumbel import Gumbel
 from suffice.families.location_scale import LocationScale
 from suffice.families.transformed import moments_from_logs
 
 
-class GEV(LocationScale):
+class GEV(BoundedTail, LocationScale):
     """The generalised extreme value distribution: the limit of the largest of many values.
 
     A positive `shape` is a heavy upper tail, and a negative one a bounded tail. SciPy's `c` is
@@ -85,12 +85,6 @@ class GEV(LocationScale):
             else:
                 break
         return start
-
-    def _escaped(self, step: Mapping[str, float]) -> str | None:
-        return "shape" if self.shape < -1 and "shape" in step else None
-
-    def _irregular(self, blanks: Sequence[str]) -> dict[str, str]:
-        return irregular_below_half(self.shape, blanks)
 
 
 def power_moments(power: float) -> tuple[float, ...]:

@@ -11,8 +11,8 @@ from suffice.core.special import LOG_2PI, log1mexp
 from suffice.core.statistics import ReciprocalMoments, Score
 from suffice.core.types import Floats
 from suffice.data.support import POSITIVE_REALS
+from suffice.families.continuous import Continuous
 from suffice.families.transformed import Mapped
-from suffice.families.univariate import Continuous
 
 
 class InverseGaussian(Continuous):

@@ -10,7 +10,7 @@ from suffice.core.dot import dot
 from suffice.core.statistics import Sample, Score
 from suffice.core.types import Floats
 from suffice.data.rows import Ranges
-from suffice.families.univariate import Continuous
+from suffice.families.continuous import Continuous
 
 
 def location_scale_score(

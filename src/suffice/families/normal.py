@@ -1,10 +1,11 @@
 import math
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from typing import Any, Self
 
 import numpy as np
 from scipy.special import log_ndtr, ndtr, ndtri
 
+from suffice.banks.bank import Bank, Context
 from suffice.core.domains import LOCATION, SCALE
 from suffice.core.errors import FitError
 from suffice.core.model import parameter
@@ -20,6 +21,7 @@ class Normal(LocationScale):
     mean: float = parameter(LOCATION)
     sd: float = parameter(SCALE)
     _statistic = Moments
+    _moments_are_likeliest = True
 
     @property
     def _location_name(self) -> str:
@@ -59,6 +61,23 @@ class Normal(LocationScale):
     def _estimate(self, stats: Moments) -> Self:
         mean = stats.mean if self.mean is None else self.mean
         return self.fill(mean=mean, sd=math.sqrt(stats.about(mean)))
+
+    @property
+    def _bank_kind(self) -> Hashable:
+        return Normal
+
+    def _bank(self, templates: Sequence[Any], context: Context) -> Bank:
+        from suffice.banks.normal import NormalBank
+
+        return NormalBank(templates, context, "diag")
+
+    @property
+    def _normal_parts(self) -> tuple[Any, Any]:
+        mean = None if self.mean is None else np.array([self.mean])
+        return mean, self.sd and np.array([[self.sd * self.sd]])
+
+    def _from_normal_parts(self, mean: Floats, cov: Floats) -> Self:
+        return self.fill(mean=mean[0], sd=math.sqrt(cov[0, 0]))
 
     def _unbiased(self, estimate: Self, n: float) -> Self:
         if self.blanks != ("mean", "sd"):

@@ -11,8 +11,9 @@ from suffice.core.statistics import Extent, Moments, Score, Sums
 from suffice.core.types import Floats
 from suffice.data.rows import Rows
 from suffice.data.support import POSITIVE_REALS, Support
+from suffice.families.continuous import Continuous
 from suffice.families.uniform import AT_AN_EXTREME
-from suffice.families.univariate import Continuous, Threshold
+from suffice.families.univariate import Threshold
 
 
 @dataclass

@@ -1,3 +1,4 @@
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -141,9 +142,18 @@ class Shifted(Univariate):
 
     def _thresholds(self, rows: Rows) -> list[Threshold]:
         if self.loc is None:
-            return [Threshold("loc", rows.least_upper - self.model._support.low, -1, smooth=True)]
+            anchor = rows.least_upper - self.model._support.low
+            if (
+                self.model.params.get("shape") == 1
+                and not self.model._support.closed
+                and self.model._edge_power == 0
+            ):
+                # The density is finite at its lower end, which the family leaves out.
+                anchor -= max(math.ulp(anchor), 1e-15 * (rows.extent[1] - rows.extent[0]))
+            return [Threshold("loc", anchor, -1, smooth=True)]
         upper = None if rows.upper is None else rows.upper - self.loc
-        return self.model._thresholds(Rows(rows.values - self.loc, None, upper))
+        inner = self.model._thresholds(Rows(rows.values - self.loc, None, upper))
+        return [replace(threshold, origin=self.loc) for threshold in inner]
 
     def _irregular(self, blanks: Sequence[str]) -> dict[str, str]:
         irregular = self.model._irregular([name for name in blanks if name != "loc"])

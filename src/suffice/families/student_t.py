@@ -7,7 +7,7 @@ from scipy.special import stdtr, stdtrit
 
 from suffice.core.domains import LOCATION, POSITIVE_OR_INFINITE, SCALE
 from suffice.core.model import parameter
-from suffice.core.special import LOG_2PI, digamma_gap, stirling_error, trigamma_gap
+from suffice.core.special import LOG_2PI, student_constant, student_slopes
 from suffice.core.statistics import Sample, Score
 from suffice.core.types import Floats
 from suffice.families.location_scale import LocationScale
@@ -24,27 +24,20 @@ class StudentT(LocationScale):
     scale: float = parameter(SCALE)
 
     def _terms(self, z: Floats) -> Iterator[Floats]:
-        df, half, square = self.df, self.df / 2, z * z
+        df, square = self.df, z * z
         if df == math.inf:
             yield from (-0.5 * (square + LOG_2PI), -z, np.full_like(z, -1.0))
             yield from [np.zeros_like(z)] * 3
             return
-        # The normalising constant, arranged so that nothing cancels as df grows.
-        lead = half * math.log1p(1 / df) - 0.5
         ratio = square * (1 / df)
         log_base = np.log1p(ratio)
-        constant = lead - LOG_2PI / 2 + stirling_error(half + 0.5) - stirling_error(half)
-        yield constant - (half + 0.5) * log_base
+        yield student_constant(df, 1) - LOG_2PI / 2 - (df + 1) / 2 * log_base
         near = 1 / (1 + ratio)
         far = ratio * near
         pull = z * near
         yield pull * (-1 - 1 / df)
         yield near * (far - near) * (1 + 1 / df)
-        slope = lead - half * (digamma_gap(half + 0.5) - digamma_gap(half))
-        bend = half * half * (trigamma_gap(half + 0.5) - trigamma_gap(half)) + 0.5 / (df + 1)
-        by_df = slope + (half + 0.5) * far - half * log_base
-        yield by_df
-        yield by_df + bend + far * (half - 0.5 - (half + 0.5) * near)
+        yield from student_slopes(df, 1, log_base, far)
         yield pull * (near * (1 / df) - far)
 
     def _score(self, stats: Any) -> Score:
@@ -57,7 +50,11 @@ class StudentT(LocationScale):
         return stdtr(self.df, -self._standardize(x))
 
     def _quantile(self, p: Floats) -> Floats:
-        return self._restore(stdtrit(self.df, p))
+        result = self._restore(stdtrit(self.df, p))
+        # SciPy's inverse fails far into the lower tail.
+        if (far := p < 1e-100).any():
+            result[far] = super()._quantile(p[far])
+        return result
 
     def _sample(self, rng: np.random.Generator, n: int) -> Floats:
         normal = self.df == math.inf
@@ -74,15 +71,23 @@ class StudentT(LocationScale):
 
     @property
     def _multimodal(self) -> bool:
+        return self.df is None or self._clustered
+
+    @property
+    def _clustered(self) -> bool:
         return self.loc is None and (self.scale is not None or (self.df or 1) < 1)
 
     def _starts(self, stats: Sample) -> Iterator[Self]:
         start = self._from_quartiles(stats, df=5.0)
         yield self.fill(**start.params | {"scale": 1.35 * start.scale})
-        if self._multimodal:
+        if self._clustered:
             yield from self._on_each_cluster(self.fill(**start.params | {"df": 1.0}), stats)
         if self.df is None:
-            yield start._with(df=0.7)
+            # A very heavy tail can do better by fitting the densest cluster alone.
+            ends = stats.quantiles(np.linspace(0, 1, 17))
+            first = (ends[4:] - ends[:-4]).argmin()
+            width = float(ends[first + 4] - ends[first]) or start.scale
+            yield self.fill(df=0.7, loc=ends[first + 2], scale=width)
             yield self._from_moments(stats, df=100.0)
 
     def _escaped(self, step: Mapping[str, float]) -> str | None:

@@ -12,7 +12,7 @@ from suffice.core.statistics import Score, Sums
 from suffice.core.types import Floats
 from suffice.data.rows import Ranges
 from suffice.data.support import POSITIVE_REALS
-from suffice.families.univariate import Continuous
+from suffice.families.continuous import Continuous
 
 
 @dataclass

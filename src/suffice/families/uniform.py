@@ -11,9 +11,10 @@ from suffice.core.statistics import Extent, Score
 from suffice.core.types import Floats
 from suffice.data.rows import Rows
 from suffice.data.support import Support
-from suffice.families.univariate import Continuous, Threshold
+from suffice.families.continuous import Continuous
+from suffice.families.univariate import Threshold
 
-AT_AN_EXTREME = "it is set by the most extreme value, where the usual theory does not hold"
+AT_AN_EXTREME = "it bounds the values, and for a bound the usual theory does not hold"
 
 
 class Uniform(Continuous):

@@ -5,27 +5,27 @@ other hook has a general route here, and is replaced only where a formula beats 
 """
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from suffice.banks.bank import Bank, Context, TableBank
+from suffice.banks.leaf import NewtonBank
 from suffice.core.differences import numerical_score
 from suffice.core.dot import dot
 from suffice.core.errors import DataError
 from suffice.core.information import Covariance, inverse_information
-from suffice.core.search import first_true
 from suffice.core.special import log1mexp
 from suffice.core.statistics import Sample, Score
 from suffice.core.types import Data, Floats
-from suffice.data.arrays import as_floats
 from suffice.data.censored import Censored
 from suffice.data.intake import check_support, read_column
 from suffice.data.rows import Ranges, Rows
 from suffice.data.support import REAL_LINE, Support
-from suffice.families.distribution import Distribution
+from suffice.families.scalar import Scalar
 
 #: The value of each tail formula below and above a model's range.
 OUTSIDE = {
@@ -48,9 +48,11 @@ class Threshold:
     direction: int
     #: Whether the likelihood is smooth in it away from the anchor.
     smooth: bool = False
+    #: The value in the data from which the anchor is measured.
+    origin: float = 0.0
 
 
-class Univariate(Distribution):
+class Univariate(Scalar):
     """A distribution of one variable."""
 
     #: The values that are possible under some choice of the parameters.
@@ -60,47 +62,9 @@ class Univariate(Distribution):
 
     def logpdf(self, x: Data) -> Any:
         """The log density, or log mass; for `Censored` data, the log probability of each range."""
-        if not isinstance(x, Censored):
-            return self._elementwise(self._log_density, x)
-        self._require_filled()
-        rows = self._read(x)
-        with np.errstate(all="ignore"):
-            return np.where(np.isnan(rows.values), np.nan, self._log_likelihoods(rows))
-
-    def pdf(self, x: Data) -> Any:
-        """The density, or for a discrete family the probability mass."""
-        with np.errstate(all="ignore"):
-            return np.exp(self.logpdf(x))
-
-    def cdf(self, x: Data) -> Any:
-        """P(X ≤ x)."""
-        return self._elementwise(lambda x: self._tail("_cdf", x), x)
-
-    def sf(self, x: Data) -> Any:
-        """P(X > x), accurate far into the upper tail."""
-        return self._elementwise(lambda x: self._tail("_sf", x), x)
-
-    def quantile(self, p: Data) -> Any:
-        """The smallest x with P(X ≤ x) ≥ p."""
-        return self._elementwise(self._checked_quantile, p)
-
-    @property
-    def mean(self) -> float:
-        """The mean; inf or NaN where it does not exist."""
-        return self._moment(0)
-
-    @property
-    def var(self) -> float:
-        """The variance; inf or NaN where it does not exist."""
-        return self._moment(1)
-
-    @property
-    def sd(self) -> float:
-        return math.sqrt(self.var)
-
-    @property
-    def skewness(self) -> float:
-        return self._moment(2)
+        if isinstance(x, Censored):
+            return super().logpdf(x)
+        return self._elementwise(self._log_density, x)
 
     def to_scipy(self) -> Any:
         """The same distribution, frozen, from `scipy.stats`."""
@@ -138,19 +102,12 @@ class Univariate(Distribution):
             result[lost] = np.where(estimate < 0, estimate, result[lost])
         return result
 
-    def _quantile(self, p: Floats) -> Floats:
-        return self._invert(p, *self._bounds)
-
     def _upper_quantile(self, q: Floats) -> Floats:
         """The quantile at 1 − q; replaced where a decreasing transform needs it for tiny q."""
         return self._quantile(1 - q)
 
     def _sample(self, rng: np.random.Generator, n: int) -> Any:
         return self._quantile(np.maximum(rng.random(n), 2.0**-54))
-
-    def _moments(self) -> tuple[float, ...]:
-        """The mean, the variance, the skewness and, where a fit needs it, the excess kurtosis."""
-        raise NotImplementedError
 
     def _to_scipy(self, stats: Any) -> Any:
         raise NotImplementedError
@@ -162,7 +119,6 @@ class Univariate(Distribution):
 
     @property
     def _bounds(self) -> tuple[float, float]:
-        """The ends of the range that a filled model can produce."""
         return self._support.low, self._support.high
 
     # Hooks for fitting.
@@ -211,6 +167,43 @@ class Univariate(Distribution):
     def _discrete(self) -> bool:
         return self._support.whole
 
+    @property
+    def _bank_kind(self) -> Hashable:
+        return "discrete" if self._discrete else "continuous"
+
+    def _bank(self, templates: Sequence[Any], context: Context) -> Bank | None:
+        leaves = [NewtonBank(template, context) for template in templates]
+        return TableBank(leaves) if self._discrete else leaves[0] if len(leaves) == 1 else None
+
+    def _expect(self, block: Rows, weights: Floats) -> Any:
+        x, weights = block.values[block.exact], weights[block.exact]
+        # Another component may have made values that are impossible here; they have no weight.
+        counted = slice(None) if weights.all() else weights > 0
+        return self._summarize(x[counted], weights[counted])
+
+    def _start_from(self, rows: Rows) -> Self:
+        return next(iter(self._starts(self._starting_statistic(rows))))
+
+    def _starting_statistic(self, rows: Rows) -> Any:
+        """A summary of the possible values, in which a typical one stands in for each range."""
+        support, points = self._support, rows.values
+        if rows.upper is not None:
+            # A range that reaches an end of the support says no more than an open one.
+            ranged = rows.values < rows.upper
+            lower = np.where(ranged & (rows.values <= support.low), -np.inf, rows.values)
+            upper = np.where(ranged & (rows.upper >= support.high), np.inf, rows.upper)
+            points = Rows(lower, None, upper).points
+            points = np.ceil(points) if support.whole else points
+        inside = support.contains(points)
+        if not inside.any():
+            raise DataError(f"No value is possible under {self!r}, or says anything about it.")
+        return Rows(points[inside], rows.weights[inside]).summarize(self._summarize)
+
+    @property
+    def _position(self) -> tuple[float, ...]:
+        centre = self.mean if math.isfinite(self.mean) else self.quantile(0.5)
+        return centre, *super()._position
+
     def _assess(self, stats: Any, blanks: Sequence[str]) -> tuple[float, Covariance]:
         score = self._score(stats)
         return score.value, partial(self._covariance, score, blanks)
@@ -224,55 +217,9 @@ class Univariate(Distribution):
     def _check_rows(self, rows: Rows) -> None:
         check_support(rows, self._support, self.name)
 
-    def _elementwise(self, function: Callable[[Floats], Floats], x: Data) -> Any:
-        self._require_filled()
-        values = as_floats(x)
-        flat = values.reshape(-1)
-        with np.errstate(all="ignore"):
-            result = function(flat)
-        if np.isnan(flat.min(initial=0.0)):
-            result[np.isnan(flat)] = np.nan
-        return result.reshape(values.shape)[()]
-
-    def _moment(self, index: int) -> float:
-        self._require_filled()
-        with np.errstate(all="ignore"):
-            return float(self._moments()[index])
-
     def _log_density(self, x: Floats) -> Floats:
         """`_logpdf` for any x."""
         raise NotImplementedError
-
-    def _tail(self, formula: str, x: Floats) -> Floats:
-        """One of the formulas in `OUTSIDE`, for any x."""
-        raise NotImplementedError
-
-    def _checked_quantile(self, p: Floats) -> Floats:
-        low, high = self._bounds
-        if p.min(initial=0.5) > 0 and p.max(initial=0.5) < 1:
-            return self._quantile(p)
-        if (outside := (p < 0) | (p > 1)).any():
-            raise DataError(f"A probability lies from 0 to 1, but {p[outside][0]:g} was given.")
-        inside = (p > 0) & (p < 1)
-        result = np.where(p == 0, float(low), float(high))
-        result[inside] = self._quantile(p[inside])
-        return result
-
-    def _invert(self, p: Floats, low: float, high: float) -> Floats:
-        """Quantiles by bisection, each on the tail that holds its digits."""
-        whole = self._support.whole
-        # A probability that is exactly a step of the cdf belongs to that step, rounding or not.
-        slack = 1e-13 if whole else 0.0
-        upper = p > 0.5
-        below, above = p[~upper] * (1 - slack), 1 - p[upper] + slack * (1 - p[upper] + 1e-3)
-        result = np.empty_like(p)
-        result[~upper] = first_true(
-            lambda x: self._tail("_cdf", x) >= below, len(below), low, high, whole=whole
-        )
-        result[upper] = first_true(
-            lambda x: self._tail("_sf", x) <= above, len(above), low, high, whole=whole
-        )
-        return result
 
     def _log_likelihoods(self, block: Rows) -> Floats:
         if block.upper is None and not block.gaps:
@@ -346,32 +293,3 @@ class Univariate(Distribution):
         self, loglik: Callable[[Self], Any], names: Sequence[str], n: float
     ) -> Score:
         return numerical_score(loglik, self, names, float(n), self._information())
-
-
-class Continuous(Univariate):
-    """A distribution with a density."""
-
-    @property
-    def _edge_power(self) -> float:
-        """p, where the density goes as the p-th power of the distance from its lower end."""
-        return math.inf
-
-    def _log_density(self, x: Floats) -> Floats:
-        low, high = self._bounds
-        result = self._logpdf(x)
-        if x.min(initial=np.inf) > low and x.max(initial=-np.inf) < high:
-            return result
-        result[(x < low) | (x > high) | np.isinf(x)] = -np.inf
-        if (undefined := np.isnan(result)).any():
-            result[undefined] = -np.inf
-            if self._edge_power < 0:
-                result[x == low] = np.inf
-            elif self._edge_power == 0:
-                result[x == low] = self._logpdf(self._quantile(np.array([1e-20])))
-        return result
-
-    def _tail(self, formula: str, x: Floats) -> Floats:
-        low, high = self._bounds
-        result = getattr(self, formula)(x)
-        result[x <= low], result[x >= high] = OUTSIDE[formula]
-        return result

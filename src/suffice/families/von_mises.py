@@ -14,7 +14,7 @@ from suffice.core.special import LOG_2PI
 from suffice.core.statistics import Score
 from suffice.core.types import Data, Floats
 from suffice.data.rows import Rows
-from suffice.families.univariate import Continuous
+from suffice.families.continuous import Continuous
 
 _NODES, _NODE_WEIGHTS = np.polynomial.legendre.leggauss(40)
 
@@ -62,6 +62,8 @@ class VonMises(Continuous):
     concentration: float = parameter(NON_NEGATIVE)
     _statistic = CircularMoments
     _has_units = False
+    # The moments of an angle are the means of its sine and cosine.
+    _moments_are_likeliest = True
 
     @property
     def _bounds(self) -> tuple[float, float]:
@@ -138,6 +140,7 @@ class VonMises(Continuous):
     def _estimate(self, stats: CircularMoments) -> Self:
         loc = stats.direction if self.loc is None else self.loc
         spread = stats.about(loc)
+        spread *= spread > 1e-28  # Angles a whole turn apart differ by rounding alone.
         if self.loc is None and spread > 1 - 1e-12:
             raise FitError(
                 "The angles balance around the circle, so VonMises' loc is not identified."
@@ -147,7 +150,3 @@ class VonMises(Continuous):
         length = 1 - spread
         start = self.fill(loc=loc, concentration=length * (2 - length**2) / (spread * (1 + length)))
         return maximize(lambda model: model._score(stats), start, ["concentration"]).model
-
-    def _match(self, rows: Rows) -> Self:
-        # Matching the means of the sine and cosine is maximum likelihood.
-        return self._estimate(rows.summarize(self._summarize))

@@ -10,7 +10,8 @@ from suffice.data.intake import as_numbers, check_support, informative, read_col
 from suffice.data.rows import Rows
 from suffice.data.support import REAL_LINE
 from suffice.families.distribution import Distribution
-from suffice.inference.likelihood import check_spread
+from suffice.families.shifted import Shifted
+from suffice.inference.existence import check_spread
 
 KINDS = "continuous", "counts", "categories"
 
@@ -37,11 +38,11 @@ def choose_candidates(
                 f"The values are whole numbers, and were taken for {guess}. "
                 f'To rank them as {other}, use kind="{other}" or --kind {other}.'
             )
-    if kind == "continuous" and len(rows):
+    if len(rows) and (kind == "continuous" or rows.upper is None):
         # Such data would leave only the families with one parameter, and a winner by default.
-        check_spread(families.Normal(), rows, rows.extent, rows.n)
+        check_spread(families.Normal(), rows)
     chosen = _for_counts(rows) if kind == "counts" else _for_measurements(rows)
-    return data, [family() for family in chosen], kind, notes
+    return data, chosen, kind, notes
 
 
 def _whole(rows: Rows) -> bool:
@@ -50,20 +51,23 @@ def _whole(rows: Rows) -> bool:
 
 
 def _like_counts(rows: Rows) -> bool:
-    """Counts reach down toward zero, or else vary about as much as a Poisson's."""
+    """Counts are small, reach down toward zero, or vary just as much as a Poisson's."""
     if rows.upper is not None:
         return bool((rows.values[rows.exact] == 0).any())
     moments = rows.summarize(Moments.of)
-    return rows.extent[0] < 5 or 0.1 < moments.var / moments.mean < 10
+    if rows.extent[0] < 5 or moments.mean < 30 or 4 * rows.extent[0] < moments.mean < 100:
+        return True
+    return abs(moments.var / moments.mean - 1) < 4 * (2 / moments.n) ** 0.5
 
 
-def _for_counts(rows: Rows) -> list[type[Distribution]]:
+def _for_counts(rows: Rows) -> list[Distribution]:
     if rows.upper is None and rows.extent[1] <= 1:
-        return [families.Bernoulli, families.Poisson]
-    return [families.Poisson, families.NegativeBinomial, families.Binomial, families.Geometric]
+        return [families.Bernoulli(), families.Poisson()]
+    geometric = families.Geometric() if rows.least_upper >= 1 else Shifted(families.Geometric(), -1)
+    return [families.Poisson(), families.NegativeBinomial(), families.Binomial(), geometric]
 
 
-def _for_measurements(rows: Rows) -> list[type[Distribution]]:
+def _for_measurements(rows: Rows) -> list[Distribution]:
     chosen: list[type[Distribution]] = list(families.REAL_LINE)
     if rows.upper is not None:
         # Two bounds under censoring need one search inside another, for a model that seldom wins.
@@ -72,4 +76,4 @@ def _for_measurements(rows: Rows) -> list[type[Distribution]]:
         chosen += families.POSITIVE
         if rows.greatest_lower <= 1:
             chosen.append(families.Beta)
-    return chosen
+    return [family() for family in chosen]

@@ -4,12 +4,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from suffice.core.errors import FitError, ModelError, SufficeError
+from suffice.core.errors import DataError, FitError, ModelError, SufficeError
 from suffice.core.text import estimate_text, table
-from suffice.core.types import Data
+from suffice.core.types import Data, Seed
 from suffice.families.distribution import Distribution
 from suffice.inference.candidates import choose_candidates
-from suffice.inference.fit import check_request, fit_quietly
+from suffice.inference.fit import fit_quietly
+from suffice.inference.request import check_request
 from suffice.inference.result import METHOD_NAMES, Fit, Options
 
 
@@ -77,15 +78,20 @@ class Comparison:
             "",
             table(rows, "<>>><"),
         ]
-        if notes := [f"{fit.model.name}: {note}" for fit in self.fits for note in fit.notes]:
-            lines += ["", *notes]
+        noted: dict[str, list[str]] = {}
+        for fit in self.fits:
+            for note in fit.notes:
+                noted.setdefault(note, []).append(fit.model.name)
+        lines += [""] * bool(noted)
+        for note, names in noted.items():
+            lines.append(note if len(names) == len(self) > 1 else f"{', '.join(names)}: {note}")
         if self.failures:
             lines += ["", "Not fitted:", *[f"{f.model.name}: {f.reason}" for f in self.failures]]
         return "\n".join(lines)
 
 
 def _estimates(fit: Fit) -> str:
-    if fit.n_params > 6:
+    if fit.n_params > 6 or fit._estimate.covariance is None:
         return f"{fit.n_params} parameters"
     return ", ".join(
         f"{label} {estimate_text(value)} (held)"
@@ -103,7 +109,11 @@ def compare(
     by: str = "bic",
     method: str = "ml",
     weights: Data = None,
-    **options: Any,
+    labels: Data = None,
+    max_iter: int | None = None,
+    tol: float | None = None,
+    restarts: int | None = None,
+    seed: Seed = 0,
 ) -> Comparison:
     """Fit each candidate to `data`, and rank them.
 
@@ -117,7 +127,7 @@ def compare(
         Which families to try by default. It settles whether whole numbers are counts or
         measurements, which is otherwise judged from the data and stated in `notes`.
     by : {"bic", "aic"}
-    method, weights, **options : as for `fit`
+    method, weights, labels, max_iter, tol, restarts, seed : as for `fit`
 
     Examples
     --------
@@ -131,7 +141,7 @@ def compare(
     if candidates is None:
         data, candidates, kind, notes = choose_candidates(data, weights, kind)
     candidates = [candidates] if isinstance(candidates, Distribution) else list(candidates)
-    search = Options(**options)
+    search = Options(None, max_iter, tol, restarts, seed, labels)
     for model in candidates:
         check_request(model, method, search)
     kind = _common_kind(candidates, kind)
@@ -143,6 +153,16 @@ def compare(
             failures.append(Failure(model, error))
     if not fits:
         raise _all_failed(failures)
+    if len(fits) > 1 and fits[0].n < 1.5:
+        raise DataError(
+            f"The weights total {fits[0].n:g}, which is too few observations to rank models by. "
+            "Scale them so that they count rows."
+        )
+    # A likelihood that is not at a maximum, or only finite by a floor, must not win.
+    if sound := [fit for fit in fits if fit.converged and not fit.degenerate]:
+        unsound = (fit for fit in fits if fit not in sound)
+        failures += [Failure(fit.template, FitError(" ".join(fit._cautions))) for fit in unsound]
+        fits = sound
     fits.sort(key=lambda fit: getattr(fit, by))
     return Comparison(fits, failures, by, kind, notes)
 
@@ -159,6 +179,10 @@ def _common_kind(candidates: list[Distribution], asked: str | None) -> str:
             )
     if asked is not None and (asked == "continuous") == bool(first._discrete):
         raise ModelError(f"{first.name} does not treat data as {asked}.")
+    if isinstance(first._discrete, tuple):
+        return "mixed columns"
+    if first._layout[0] == "symbol":
+        return "categories"
     return asked or ("counts" if first._discrete else "continuous")
 
 

@@ -1,24 +1,28 @@
 """`sf.fit`: check the request, choose the route, and present the answer."""
 
 import warnings
-from numbers import Integral, Real
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from suffice.core.errors import ConvergenceWarning, DataError, FitWarning, ModelError
 from suffice.core.statistics import Sample
-from suffice.core.types import Data
+from suffice.core.types import Data, Floats, Seed
+from suffice.data.intake import informative
 from suffice.data.rows import Rows
 from suffice.families.distribution import Distribution, Summary
-from suffice.inference.likelihood import (
-    check_spread,
-    from_statistic,
-    maximize_likelihood,
-    no_estimate,
-)
+from suffice.families.normal import Normal
+from suffice.families.univariate import Univariate
+from suffice.inference.em_search import fit_by_em
+from suffice.inference.existence import check_spread, no_estimate
+from suffice.inference.likelihood import from_statistic, maximize_likelihood
 from suffice.inference.moments import match_moments
-from suffice.inference.result import METHOD_NAMES, Estimate, Fit, Options
+from suffice.inference.request import check_request, checked_start
+from suffice.inference.result import Estimate, Fit, Options
+from suffice.models.independent import Independent
 
 
 def fit(
@@ -28,8 +32,11 @@ def fit(
     weights: Data = None,
     start: Distribution | None = None,
     *,
+    labels: Data = None,
     max_iter: int | None = None,
     tol: float | None = None,
+    restarts: int | None = None,
+    seed: Seed = 0,
 ) -> Fit:
     """Fill the blanks of `model` from `data`.
 
@@ -37,18 +44,25 @@ def fit(
     ----------
     model : Model
         Parameters that it is given are held fixed.
-    data : array-like, column, `Censored` or the result of `model.summarize`
-        NaN and null are missing values, which are skipped and counted.
-    method : {"ml", "unbiased", "moments"}
-        Maximum likelihood; the same with a normal's variance corrected; or the method of moments.
+    data : array-like, column, table, `Censored` or the result of `model.summarize`
+        NaN and null are missing values, which are integrated out and counted.
+    method : {"ml", "em", "gem", "unbiased", "moments"}
+        Maximum likelihood by the fastest route; by plain EM steps; by EM steps that only improve;
+        the same with a normal's variance corrected; or the method of moments.
     weights : array-like of shape (n,), optional
         How many times each row counts.
     start : Model, optional
-        A filled model to search from.
+        A filled model to search from, in place of the usual starts.
+    labels : array-like of shape (n,), optional
+        For a mixture, each row's component where it is known; −1 or missing elsewhere.
     max_iter : int, optional
         The most steps to take. Reaching it gives a warning and `converged=False`.
     tol : float, optional
         Stop when less than this log-likelihood per row is left to gain; 0 runs all `max_iter`.
+    restarts : int, optional
+        How many starts EM tries.
+    seed : int or numpy.random.Generator
+        Fixes the chance in those starts.
 
     Examples
     --------
@@ -56,7 +70,8 @@ def fit(
     >>> sf.fit(sf.Normal(sd=1), [1.0, 2.0, 6.0]).params
     {'mean': 3.0, 'sd': 1.0}
     """
-    result = fit_quietly(model, data, method, weights, Options(start, max_iter, tol))
+    options = Options(start, max_iter, tol, restarts, seed, labels)
+    result = fit_quietly(model, data, method, weights, options)
     for caution in result._cautions:
         category = FitWarning if result.converged else ConvergenceWarning
         warnings.warn(f"{result.model.name}: {caution}", category, stacklevel=2)
@@ -66,82 +81,113 @@ def fit(
 def fit_quietly(model: Any, data: Data, method: str, weights: Data, options: Options) -> Fit:
     """`fit`, for callers that report its cautions themselves."""
     check_request(model, method, options)
-    rows: Rows | None
+    source: Rows | Summary
     if isinstance(data, Summary):
-        template, rows, n_missing = model, _summarized_rows(model, data, weights), data.n_missing
-        n, extent = data.n, data.extent
+        if weights is not None:
+            raise DataError("A summary already holds its weights; give them to summarize.")
+        data.check_suits(model)
+        template, source, n_missing = model._like(data.template), data, data.n_missing
     else:
-        template, rows, n_missing = model._prepare(data, weights)
-        n, extent = rows.n, rows.extent
-    if n == 0:
-        cause = f"all {n_missing} are missing" if n_missing else "none is given, or has any weight"
-        raise DataError(f"There are no values to fit: {cause}.")
-    check_spread(template, rows, extent, n)
+        template, source, n_missing = model._prepare(data, weights, options.labels)
     if options.start is not None:
-        options = Options(_checked_start(template, options.start), options.max_iter, options.tol)
+        options = replace(options, start=checked_start(template, options.start, source))
+    if source.n == 0:
+        cause = (
+            f"all {n_missing} are missing"
+            if n_missing
+            else "none is given, or every weight is zero"
+        )
+        raise DataError(f"There are no values to fit: {cause}.")
     with np.errstate(all="ignore"):
-        try:
-            estimate = _estimate(template, rows, data, method, options)
-        except ModelError as error:
-            raise no_estimate(template, error) from None
-        if method == "unbiased":
-            estimate = _without_bias(template, estimate, rows, data, n)
-    return Fit(template, estimate, method, n, n_missing)
+        estimate = _estimate(template, source, method, options)
+    if isinstance(source, Rows) and source.n < len(source) / 2:
+        estimate.notes.append(
+            f"The weights of {len(source):,} rows total {source.n:.4g}, which the standard errors "
+            "and the BIC take as the number of observations."
+        )
+    return Fit(template, estimate, method, source.n, n_missing)
 
 
-def check_request(model: Any, method: str, options: Options) -> None:
-    if not isinstance(model, Distribution):
-        hint = f"{model.__name__}(), with the brackets" if isinstance(model, type) else "sf.Gamma()"
-        raise ModelError(f"The model must be one such as {hint}, not {model!r:.60}.")
-    if method not in METHOD_NAMES:
-        raise ModelError(f"The method must be one of {list(METHOD_NAMES)}, not {method!r}.")
-    if not (
-        options.max_iter is None
-        or (isinstance(options.max_iter, Integral) and options.max_iter >= 0)
+def _estimate(template: Any, source: Rows | Summary, method: str, options: Options) -> Estimate:
+    if isinstance(source, Summary):
+        source = _opened(template, source)
+    if isinstance(template, Independent):
+        return _by_column(template, source, method, options)
+    if isinstance(template, Univariate):
+        check_spread(template, source)
+    elif isinstance(source, Rows) and (
+        source.gaps or method in ("em", "gem") or not template._summarizable
     ):
-        raise ModelError(f"max_iter must be a whole number, 0 or more, not {options.max_iter!r}.")
-    if not (options.tol is None or (isinstance(options.tol, Real) and options.tol >= 0)):
-        raise ModelError(f"tol must be a number, 0 or more, not {options.tol!r}.")
-
-
-def _summarized_rows(model: Any, summary: Summary, weights: Data) -> Rows | None:
-    """The rows behind a summary, if it has kept them."""
-    if summary.family != model._summary_kind:
-        raise DataError(f"This summary is for {summary.family}, not {model._summary_kind}.")
-    if weights is not None:
-        raise DataError("A summary already holds its weights; give them to summarize.")
-    if summary.n:
-        model._check_rows(Rows(np.array(summary.extent)))
-    stats = summary.statistic
-    return Rows(stats.values, stats.weights) if isinstance(stats, Sample) else None
-
-
-def _checked_start(template: Any, start: Any) -> Any:
-    if not isinstance(start, Distribution) or start.name != template.name:
-        raise ModelError(f"The start must be a filled {template.name}, not {start!r:.60}.")
-    start._require_filled()
-    if edge := start._on_boundary(template.blanks):
-        raise ModelError(f"A search cannot leave a limit; start {edge[0]} away from it.")
-    return template.fill(**start.params)
-
-
-def _estimate(
-    template: Any, rows: Rows | None, data: Data, method: str, options: Options
-) -> Estimate:
-    if method == "moments":
-        if rows is None:
-            raise DataError("The method of moments needs the values, not this family's summary.")
-        return match_moments(template, rows)
-    if rows is None:
-        return from_statistic(template, data.statistic, options)
-    return maximize_likelihood(template, rows, options)
-
-
-def _without_bias(
-    template: Any, estimate: Estimate, rows: Rows | None, data: Data, n: float
-) -> Estimate:
-    model = template._unbiased(estimate.model, n)
-    if rows is not None and rows.upper is not None:
+        if method in ("moments", "unbiased"):
+            what = "with missing cells" if template._summarizable else "at all"
+            raise ModelError(
+                f'method="{method}" does not apply to {template.name} {what}; use "ml".'
+            )
+        return fit_by_em(template, source, method, options)
+    try:
+        estimate = _directly(template, source, method, options)
+    except ModelError as error:
+        raise no_estimate(template, error) from None
+    if method != "unbiased":
+        return estimate
+    model = template._unbiased(estimate.model, source.n)
+    if isinstance(source, Rows) and source.upper is not None:
         raise DataError("No formula removes the bias from censored data; use maximum likelihood.")
-    stats = data.statistic if rows is None else rows.summarize(model._summarize)
-    return Estimate(model, *model._assess(stats, template.blanks))
+    return Estimate(model, *model._assess(_statistic(template, source), template.blanks))
+
+
+def _directly(template: Any, source: Any, method: str, options: Options) -> Estimate:
+    """The routes that need no EM."""
+    univariate = isinstance(template, Univariate) and isinstance(source, Rows)
+    if method == "moments" and univariate and source.upper is not None:
+        raise DataError("Censored values have no sample moments; use maximum likelihood.")
+    if method == "moments" and not template._moments_are_likeliest:
+        if not univariate:
+            raise DataError('The method of moments takes values of one variable; use "ml" here.')
+        return match_moments(template, source)
+    if univariate:
+        return maximize_likelihood(template, source, options)
+    return from_statistic(template, _statistic(template, source), options)
+
+
+def _statistic(template: Any, source: Rows | Summary) -> Any:
+    return source.summarize(template._summarize) if isinstance(source, Rows) else source.statistic
+
+
+def _opened(template: Any, summary: Summary) -> Rows | Summary:
+    """The rows behind a summary, if it has kept them."""
+    if isinstance(template, Univariate):
+        template._check_rows(Rows(np.array(summary.extent)))
+    stats = summary.statistic
+    return Rows(stats.values, stats.weights) if isinstance(stats, Sample) else summary
+
+
+def _by_column(
+    template: Independent, source: Rows | Summary, method: str, options: Options
+) -> Estimate:
+    estimates = []
+    for index, part in enumerate(template.parts):
+        if isinstance(source, Rows):
+            column = informative(source.column(index))[0]
+        else:
+            column = source.statistic.columns[index]
+        own = replace(options, start=options.start and options.start.parts[index])
+        # Only a normal has an unbiased form; the other columns are fitted as usual.
+        own_method = "ml" if method == "unbiased" and not isinstance(part, Normal) else method
+        with template._naming(index):
+            estimates.append(_estimate(part, column, own_method, own))
+    fitted = [e for e, part in zip(estimates, template.parts, strict=True) if part.blanks]
+    return Estimate(
+        template._with(parts=tuple(estimate.model for estimate in estimates)),
+        sum(estimate.loglik for estimate in estimates),
+        partial(_side_by_side, fitted) if all(e.covariance for e in fitted) else None,
+        converged=all(estimate.converged for estimate in estimates),
+        cautions=[caution for estimate in estimates for caution in estimate.cautions],
+        degenerate=any(estimate.degenerate for estimate in estimates),
+    )
+
+
+def _side_by_side(estimates: Sequence[Any]) -> Floats:
+    from scipy.linalg import block_diag
+
+    return block_diag(*[estimate.covariance() for estimate in estimates])

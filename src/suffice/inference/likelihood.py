@@ -1,13 +1,12 @@
 """Maximum likelihood for one variable: a formula, Newton's method, or a search for a threshold."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
-import numpy as np
-
-from suffice.core.errors import FitError, ModelError
+from suffice.core.errors import FitError
 from suffice.core.newton import MAX_ITER, TOLERANCE, Ascent, maximize
 from suffice.core.statistics import Score
 from suffice.data.rows import Rows
@@ -15,7 +14,7 @@ from suffice.families.univariate import Univariate
 from suffice.inference.result import Estimate, Options
 from suffice.inference.threshold import search_threshold
 
-#: Large data are first climbed on at least this many rows, which leaves two or three passes over all.
+#: Large data are first climbed on at least this many rows, which leaves about three full passes.
 PILOT = 1024
 #: Below this many rows a likelihood often has several peaks, so every start is tried.
 _FEW = 30
@@ -30,9 +29,9 @@ def maximize_likelihood(template: Univariate, rows: Rows, options: Options) -> E
         if threshold.name in template.blanks and (threshold.smooth or rows.upper is not None)
     ]
     if thresholds:
-        rest = Options(None, options.max_iter, options.tol)
+        rest = replace(options, start=None)
         fit_rest = partial(maximize_likelihood, rows=rows, options=rest)
-        return search_threshold(template, rows, thresholds[0], fit_rest)
+        return search_threshold(template, rows, thresholds[0], fit_rest, options.start)
     if rows.upper is None and not (template._multipass and len(rows) > 4 * PILOT):
         return from_statistic(template, rows.summarize(template._summarize), options)
 
@@ -40,13 +39,13 @@ def maximize_likelihood(template: Univariate, rows: Rows, options: Options) -> E
         return rows.reduce(lambda block: model._block_score(block, block.weights, blanks))
 
     blanks, pilot = template.blanks, rows.pilot(min(max(PILOT, len(rows) // 32), 16 * PILOT))
-    stats = starting_statistic(template, pilot) if blanks else None
+    stats = template._starting_statistic(pilot) if blanks else None
     starts = template._starts(stats) if blanks else [template]
     if pilot is not rows:
         rough = (
             partial(evaluate, rows=pilot) if rows.upper is not None else lambda m: m._score(stats)
         )
-        starts = (_warmed(template, rough, start) for start in starts)
+        starts = _warmed(template, rough, starts)
     return _climb(template, evaluate, starts, len(rows), options)
 
 
@@ -58,24 +57,20 @@ def from_statistic(template: Any, stats: Any, options: Options) -> Estimate:
     return _climb(template, lambda m: m._score(stats), template._starts(stats), stats.n, options)
 
 
-def starting_statistic(template: Univariate, rows: Rows) -> Any:
-    """A summary in which a typical value stands in for each censored one."""
-    if rows.upper is None:
-        return rows.summarize(template._summarize)
-    support = template._support
-    # A range that reaches an end of the support says no more than an open one.
-    ranged = rows.values < rows.upper
-    lower = np.where(ranged & (rows.values <= support.low), -np.inf, rows.values)
-    upper = np.where(ranged & (rows.upper >= support.high), np.inf, rows.upper)
-    points = Rows(lower, None, upper).points
-    points = np.ceil(points) if support.whole else points
-    inside = support.contains(points)
-    return Rows(points[inside], rows.weights[inside]).summarize(template._summarize)
-
-
-def _warmed(template: Univariate, evaluate: Evaluate, start: Univariate) -> Univariate:
-    ascent = maximize(evaluate, start, template.blanks, tol=1e-4, max_iter=30)
-    return ascent.model if ascent.converged or _limit(ascent) is not None else start
+def _warmed(template: Univariate, evaluate: Evaluate, starts: Iterable[Any]) -> Iterator[Any]:
+    """Each start after a rough climb, unless that ends on or far below a peak already found."""
+    peaks: list[float] = []
+    for start in starts:
+        ascent = maximize(evaluate, start, template.blanks, tol=1e-4, max_iter=30)
+        if not (ascent.converged or _limit(ascent) is not None):
+            yield start
+            continue
+        height = ascent.history[-1] / ascent.score.n
+        if not template._multimodal or not any(
+            abs(height - p) < 3e-4 or height < p - 0.1 for p in peaks
+        ):
+            yield ascent.model
+        peaks.append(height)
 
 
 def _limit(ascent: Ascent) -> float | None:
@@ -129,43 +124,3 @@ def _climb(
 def _merit(ascent: Ascent) -> tuple[bool, bool, bool, float]:
     feasible = math.isfinite(ascent.score.value)
     return ascent.converged, feasible, ascent.runaway is not None, ascent.history[-1]
-
-
-def check_spread(
-    template: Univariate, rows: Rows | None, extent: tuple[float, float], n: float
-) -> None:
-    """Refuse, naming the cause, data that plainly leave no maximum."""
-    blanks, name = template.blanks, template.name
-    censored = rows is not None and rows.upper is not None
-    least_upper, greatest_lower = (rows.least_upper, rows.greatest_lower) if rows else extent
-    support = template._support
-    if blanks and censored and not support.whole:
-        for side, all_ in (
-            ("right", least_upper >= support.high),
-            ("left", greatest_lower <= support.low),
-        ):
-            if all_:
-                raise FitError(
-                    f"Every value is {side}-censored, so no maximum exists for {name}'s "
-                    f"{blanks[-1]}. At least one value needs a bound on the other side."
-                )
-    if len(blanks) < 2 or support.whole:
-        return
-    remedy = f"so no maximum exists for {name}'s {' and '.join(blanks)}. Hold all but one fixed."
-    if greatest_lower <= least_upper:
-        if censored:
-            raise FitError(f"Every row allows the same value, {greatest_lower:g}, {remedy}")
-        cause = "There is only one value" if n == 1 else "All values are equal"
-        raise FitError(f"{cause} ({greatest_lower:g}), {remedy}")
-    if rows and rows.ranges and len(rows.ranges.rows) == len(rows):
-        cuts = np.unique([rows.ranges.lower, rows.ranges.upper])
-        if (count := support.contains(cuts).sum()) < len(blanks):
-            raise FitError(f"The ranges have only {count} distinct ends, {remedy}")
-
-
-def no_estimate(template: Any, error: ModelError) -> FitError:
-    """A formula gave a value outside its domain, such as an sd of 0."""
-    return FitError(
-        f"No maximum exists for {template.name}, as happens when all values are equal or too "
-        f"extreme for it. {error}"
-    )

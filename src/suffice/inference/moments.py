@@ -6,9 +6,10 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from scipy.special import expit
 
-from suffice.core.domains import LOCATION
-from suffice.core.errors import DataError, FitError
+from suffice.core.domains import LOCATION, normalized
+from suffice.core.errors import FitError
 from suffice.core.information import in_own_units
 from suffice.core.search import root_near_zero
 from suffice.core.statistics import Moments
@@ -19,21 +20,17 @@ from suffice.inference.likelihood import PILOT
 from suffice.inference.result import Estimate
 
 _MOMENT_NAMES = "mean", "variance", "skewness", "kurtosis"
-#: The variance of the kurtosis needs powers up to the eighth.
-_POWERS = 9
 _PROBES = 0.0, 0.1, -0.1, 0.5, -0.5, 1.0, -1.0, 3.0, -3.0, 8.0, -8.0
 
 
 def match_moments(template: Univariate, rows: Rows) -> Estimate:
-    if rows.upper is not None:
-        raise DataError("Censored values have no sample moments; use maximum likelihood.")
     blanks = template.blanks
     if (model := template._match(rows) if blanks else template) is not None:
         return Estimate(model, *model._assess(rows.summarize(model._summarize), blanks))
     start = next(iter(template._starts(rows.pilot(PILOT).summarize(template._summarize))))
     start = _with_most_moments(start, blanks)
     sample = rows.summarize(Moments.of)
-    powers = rows.summarize(partial(_power_sums, sample.mean, sample.sd or 1.0)) / sample.n
+    powers = rows.summarize(partial(_power_sums, sample.mean, sample.sd or 1.0, 5)) / sample.n
     equations = _Equations(sample, powers, _assign(start, blanks))
     model = equations.solve(start, len(blanks))
     if model is None:
@@ -51,9 +48,9 @@ def match_moments(template: Univariate, rows: Rows) -> Estimate:
     return estimate
 
 
-def _power_sums(mean: float, sd: float, x: Floats, weights: Floats) -> Floats:
-    z, term, sums = (x - mean) / sd, weights, np.empty(_POWERS)
-    for power in range(_POWERS):
+def _power_sums(mean: float, sd: float, count: int, x: Floats, weights: Floats) -> Floats:
+    z, term, sums = (x - mean) / sd, weights, np.empty(count)
+    for power in range(count):
         sums[power], term = term.sum(), term * z
     return sums
 
@@ -93,10 +90,11 @@ class _Equations:
         #: The sample means of z⁰, z¹, z²…, for standardised z.
         self.powers = powers
         self.orders = orders
+        self.unit = sample.sd or abs(sample.mean) or 1.0
 
     def residual(self, model: Univariate, order: int) -> float:
         """The model's moment less the sample's, without units."""
-        moments, unit = model._moments(), self.sample.sd or abs(self.sample.mean) or 1.0
+        moments, unit = model._moments(), self.unit
         if order == 0:
             return (moments[0] - self.sample.mean) / unit
         if order == 1:
@@ -140,17 +138,20 @@ class _Equations:
             for row, order in enumerate(orders):
                 change = self.residual(ahead, order) - self.residual(behind, order)
                 jacobian[row, column] = change / (2 * step)
-        skewness, kurtosis = self.powers[3:5]
-        offset = (self.sample.mean - model._moments()[0]) / (self.sample.sd or math.nan)
+        # The model's own high moments are used, since a sample's are far too small in a heavy tail.
+        levels = expit(np.linspace(-36, 36, 4001))
+        x, masses = model._quantile(levels), normalized(levels * levels[::-1])
+        powers = _power_sums(model._moments()[0], self.unit, 9, x, masses)
+        skewness, kurtosis = powers[3:5]
         influence = np.array(
             [
                 [0, 1, 0, 0, 0],
-                [-1, 2 * offset, 1, 0, 0],
+                [-powers[2], 0, 1, 0, 0],
                 [skewness / 2, -3, -1.5 * skewness, 1, 0],
                 [kurtosis, -4 * skewness, -2 * kurtosis, 0, 1],
             ]
         )[orders]
-        products = self.powers[np.add.outer(np.arange(5), np.arange(5))]
+        products = powers[np.add.outer(np.arange(5), np.arange(5))]
         covariance = np.full_like(jacobian, np.nan)
         if (
             np.isfinite(jacobian).all()

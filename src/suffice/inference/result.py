@@ -1,8 +1,10 @@
 """What a fit returns."""
 
 import math
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -14,6 +16,8 @@ from suffice.core.text import estimate_text, table
 from suffice.core.types import Floats
 from suffice.families.distribution import Distribution
 
+_MOST_LINES = 60
+
 
 @dataclass(frozen=True)
 class Options:
@@ -22,6 +26,9 @@ class Options:
     start: Any = None
     max_iter: int | None = None
     tol: float | None = None
+    restarts: int | None = None
+    seed: Any = 0
+    labels: Any = None
 
 
 @dataclass
@@ -30,12 +37,15 @@ class Estimate:
 
     model: Any
     loglik: float
-    covariance: Covariance
+    #: None where no standard errors are computed.
+    covariance: Covariance | None
     history: list[float] = field(default_factory=list)
     converged: bool = True
     #: Reasons to doubt the model, each of which becomes a warning.
     cautions: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    #: Whether the likelihood is only finite because of a floor under a spread.
+    degenerate: bool = False
 
 
 class Fit:
@@ -52,6 +62,8 @@ class Fit:
     converged, n_iter, history
         Whether the search reached a maximum; its steps; and the log-likelihood at the start and
         after each step. A closed form takes no steps.
+    degenerate : bool
+        Whether a component has collapsed, which leaves the log-likelihood meaningless.
     """
 
     def __init__(
@@ -66,6 +78,7 @@ class Fit:
         self.converged = estimate.converged
         self.history = estimate.history or [self.loglik]
         self.n_iter = len(self.history) - 1
+        self.degenerate = estimate.degenerate
         self._estimate = estimate
 
     @property
@@ -91,14 +104,28 @@ class Fit:
         """The covariance of the estimates, in the order of `se` and with arrays flattened."""
         if not self.template.blanks:
             return np.zeros((0, 0))
+        if self._estimate.covariance is None or not self.converged:
+            return np.full((self._size, self._size), np.nan)
         with np.errstate(all="ignore"):
-            covariance = self._estimate.covariance()
-        return covariance if self.converged else np.full_like(covariance, np.nan)
+            return self._estimate.covariance()
+
+    @property
+    def _size(self) -> int:
+        params = self.params
+        return sum(np.size(params[name]) for name in self.template.blanks)
+
+    @property
+    def _variances(self) -> Floats:
+        if self._estimate.covariance is None or not self.converged:
+            return np.full(self._size, np.nan)
+        # A large model can give the diagonal without the whole.
+        covariance: Any = self._estimate.covariance
+        return covariance.diagonal() if hasattr(covariance, "diagonal") else self.cov.diagonal()
 
     @cached_property
     def se(self) -> dict[str, Any]:
         """The standard error of each estimate; NaN where `notes` says that it would mislead."""
-        params, errors = self.params, np.sqrt(self.cov.diagonal())
+        params, errors = self.params, np.sqrt(self._variances)
         result = {}
         for name in self.template.blanks:
             own, errors = np.split(errors, [np.size(params[name])])
@@ -111,10 +138,13 @@ class Fit:
         """A confidence interval for each estimate, which stays inside the parameter's domain."""
         if method != "wald":
             raise ModelError(f'The interval method must be "wald", not {method!r}.')
-        if not 0 < level < 1:
+        if not (isinstance(level, float) and 0 < level < 1):
             raise ModelError(f"The level must lie between 0 and 1, such as 0.95, not {level!r}.")
         z, params, domains = float(ndtri((1 + level) / 2)), self.params, self.model._domains
-        return {name: domains[name].interval(params[name], z * se) for name, se in self.se.items()}
+        with np.errstate(all="ignore"):
+            return {
+                name: domains[name].interval(params[name], z * se) for name, se in self.se.items()
+            }
 
     @property
     def boundary(self) -> tuple[str, ...]:
@@ -139,6 +169,12 @@ class Fit:
     def notes(self) -> list[str]:
         """All that must be known to read this fit, in plain words."""
         blanks = self.template.blanks
+        if self._estimate.covariance is None and blanks:
+            return [
+                *self._cautions,
+                *self._estimate.notes,
+                "Standard errors are not computed for a fit by EM.",
+            ]
         reasons = self.model._irregular(blanks) if self.method != "moments" else {}
         by_reason: dict[str, list[str]] = {}
         for name, se in self.se.items():
@@ -152,37 +188,42 @@ class Fit:
             return "the moments that it depends on do not give one for this model"
         if not np.isnan(self.se[name]).all():
             return "some entries are on the boundary"
-        return "the data do not identify the estimates separately"
+        return "the estimates are so strongly correlated that the data cannot separate them"
 
-    def _entries(self) -> list[tuple[str, float, float | None, float, float]]:
+    def _entries(self) -> Iterator[tuple[str, float, float | None, float, float]]:
         """Each number's label, value, standard error (None if it was held) and 95% interval."""
-        intervals, entries = self.interval(), []
-        for name, value in self.params.items():
-            for at in np.ndindex(np.shape(value)):
-                label = self.model._label(name, at)
-                if label and name in self.se:
-                    numbers = value, self.se[name], *intervals[name]
-                    entries.append((label, *[float(np.asarray(part)[at]) for part in numbers]))
-                elif label:
-                    entries.append((label, float(np.asarray(value)[at]), None, math.nan, math.nan))
-        return entries  # type: ignore[return-value]
+        params, intervals = self.params, self.interval()
+        for label, name, at in self.model._entries():
+            parts = (self.se[name], *intervals[name]) if name in self.se else (None, 0.0, 0.0)
+            value, se, low, high = (
+                part[at] if np.ndim(part) else part for part in (params[name], *parts)
+            )
+            yield label, float(value), se, low, high
 
     @property
     def _data_text(self) -> str:
         return f"n = {self.n:,.10g}" + (f", {self.n_missing:,} missing" if self.n_missing else "")
 
-    def __repr__(self) -> str:
-        rows = [("parameter", "estimate ± se", "95% interval")]
+    def _table(self) -> Iterator[Sequence[str]]:
+        if self._estimate.covariance is None:
+            yield from self.model._table()
+            return
+        yield "parameter", "estimate ± se", "95% interval"
         for label, value, se, low, high in self._entries():
             if se is None:
-                rows.append((label, estimate_text(value), "held"))
+                yield label, estimate_text(value), "held"
             else:
                 ends = [estimate_text(end, se).partition(" ")[0] for end in (low, high)]
-                rows.append((label, estimate_text(value, se), " to ".join(ends) if se > 0 else ""))
+                yield label, estimate_text(value, se), " to ".join(ends) if se > 0 else ""
+
+    def __repr__(self) -> str:
+        rows = list(islice(self._table(), _MOST_LINES + 1))
+        if len(rows) > _MOST_LINES:
+            rows[-1] = ["..."] + [""] * (len(rows[0]) - 1)
         return "\n".join(
             [
                 f"{self.model.name} by {METHOD_NAMES[self.method]}, {self._data_text}",
-                table(rows, "<<<"),
+                table(rows, "<" * len(rows[0])),
                 f"loglik {self.loglik:.3f}, AIC {self.aic:.3f}, BIC {self.bic:.3f}",
                 *self.notes,
             ]
@@ -192,5 +233,7 @@ class Fit:
 METHOD_NAMES = {
     "ml": "maximum likelihood",
     "unbiased": "maximum likelihood with an unbiased variance",
+    "em": "plain EM",
+    "gem": "generalised EM",
     "moments": "the method of moments",
 }

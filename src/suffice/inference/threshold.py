@@ -6,6 +6,7 @@ threshold nears the smallest value.
 """
 
 import math
+from bisect import bisect
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cache, partial
@@ -15,6 +16,7 @@ import numpy as np
 from suffice.core.domains import WHOLE
 from suffice.core.errors import FitError, SufficeError
 from suffice.core.search import peak, smooth_peak
+from suffice.core.statistics import Score
 from suffice.core.types import Floats
 from suffice.data.rows import Rows
 from suffice.families.univariate import Threshold, Univariate
@@ -26,27 +28,38 @@ def search_threshold(
     rows: Rows,
     threshold: Threshold,
     fit_rest: Callable[[Univariate], Estimate],
+    start: Univariate | None,
 ) -> Estimate:
     name, whole = threshold.name, template._domains[threshold.name] is WHOLE
 
     @cache
-    def fit_at(value: float) -> Estimate | None:
+    def fit_at(gap: float) -> tuple[Estimate | None, float]:
+        """The fit and its height: −inf if the gap is impossible, NaN if it leaves no maximum."""
         try:
-            placed = template.fill(**{name: value})
+            placed = template.fill(**{name: threshold.anchor + threshold.direction * gap})
             placed._check_rows(rows)
+        except SufficeError:
+            return None, -math.inf
+        try:
             estimate = fit_rest(placed)
         except SufficeError:
-            return None
-        return estimate if estimate.converged and math.isfinite(estimate.loglik) else None
+            return None, math.nan
+        return estimate, estimate.loglik
 
     def at(gap: float) -> Estimate | None:
-        return fit_at(threshold.anchor + threshold.direction * gap)
+        return fit_at(gap)[0]
 
     def height(gap: float) -> float:
-        return estimate.loglik if (estimate := at(gap)) else -math.inf
+        return fit_at(gap)[1]
 
-    gaps = _ladder(rows, threshold.anchor, whole)
-    rung = _climb_ladder(lambda rung: height(gaps[rung]), len(gaps))
+    gaps = _ladder(rows, threshold.origin + threshold.anchor, whole)
+    # By default the climb begins at a gap of about a quarter of the data's range.
+    first = len(gaps) - 13
+    if start is not None:
+        first = bisect(gaps, abs(start.params[name] - threshold.anchor)) - 1
+    rung = _climb_ladder(
+        lambda rung: height(gaps[rung]), min(max(first, 1), len(gaps) - 2), len(gaps)
+    )
     if rung is None:
         heights = [height(gap) for gap in gaps]
         if (rung := _best_peak(heights)) is None:
@@ -69,12 +82,14 @@ def search_threshold(
         covariance = partial(_profile_covariance, estimate, trend, name)
     else:
         model = estimate.model
-        smooth = [
-            blank for blank in template.blanks if blank not in model._without_error(template.blanks)
-        ]
-        score = rows.reduce(lambda block: model._block_score(block, block.weights, smooth))
+        regular = [b for b in template.blanks if b not in model._without_error(template.blanks)]
+        if name in regular:
+            score = rows.reduce(partial(_outer_products, model, regular))
+        else:
+            score = rows.reduce(lambda block: model._block_score(block, block.weights, regular))
         covariance = partial(model._covariance, score, template.blanks)
-    return replace(estimate, covariance=covariance, history=[])
+    history = [] if estimate.converged else estimate.history
+    return replace(estimate, covariance=covariance, history=history)
 
 
 def _ladder(rows: Rows, anchor: float, whole: bool) -> list[float]:
@@ -84,14 +99,15 @@ def _ladder(rows: Rows, anchor: float, whole: bool) -> list[float]:
     distances = distances[(distances > 0) & (distances < np.inf)]
     if not len(distances):
         distances = np.array([abs(anchor) or 1.0])
-    first = 1.0 if whole else max(1e-3 * distances.min(), 4 * math.ulp(anchor))
+    # A peak lies nearer the anchor, the less the nearest row weighs against the rest.
+    share = min(1e-3, 0.1 * rows.weights.min() / rows.n)
+    first = 1.0 if whole else max(share * distances.min(), 4 * math.ulp(anchor))
     count = math.ceil(math.log2(1e3 * max(distances.max(), first) / first))
     return [0.0, *(first * 2.0 ** np.arange(count + 1)).tolist()]
 
 
-def _climb_ladder(height: Callable[[int], float], count: int) -> int | None:
-    """Walk uphill to a peak, from a gap of about a quarter of the data's range."""
-    rung = max(count - 13, 1)
+def _climb_ladder(height: Callable[[int], float], rung: int, count: int) -> int | None:
+    """Walk uphill to a peak, if there is one that way."""
     direction = 1 if height(rung + 1) > height(rung) else -1
     while 0 <= rung + direction < count and height(rung + direction) >= height(rung) > -math.inf:
         rung += direction
@@ -130,8 +146,22 @@ def _profile_covariance(rest: Estimate, trend: dict[str, float], name: str) -> F
     blanks = list(trend)
     covariance = np.outer(list(trend.values()), list(trend.values()))
     others = [place for place, blank in enumerate(blanks) if blank != name]
-    if others:
+    if others and rest.covariance:
         covariance[np.ix_(others, others)] += rest.covariance()
     for blank in rest.model._without_error(blanks):
         covariance[blanks.index(blank), :] = covariance[:, blanks.index(blank)] = np.nan
     return covariance
+
+
+def _outer_products(model: Univariate, names: list[str], block: Rows) -> Score:
+    """Information from the spread of the rows' gradients, since a kink hides the curvature."""
+    order = list(model._domains)
+    slopes = np.zeros((len(order), len(block)))
+    for name in names:
+        ahead, behind = (
+            model._moved([name], [step])._log_likelihoods(block) for step in (1e-5, -1e-5)
+        )
+        slopes[order.index(name)] = (ahead - behind) / 2e-5
+    return Score(
+        block.n, 0.0, np.zeros(len(order)), -np.einsum("im,jm,m->ij", slopes, slopes, block.weights)
+    )

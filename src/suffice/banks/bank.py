@@ -1,0 +1,250 @@
+"""What every bank does, and the bank that simply lines up others."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from suffice.core.errors import ModelError
+from suffice.core.statistics import Each, Sums
+from suffice.core.types import Floats, Ints
+from suffice.data.rows import Rows
+
+
+@dataclass(frozen=True)
+class Context:
+    """What a bank is to be fitted to, and how. A bank that only scores has no rows."""
+
+    rows: Rows | None = None
+    #: Whether an M-step must reach its maximum, rather than only improve.
+    textbook: bool = False
+    #: Whether components keep their places, because a start or labels gave them meaning.
+    keep_order: bool = False
+
+    def column(self, index: int) -> "Context":
+        return self if self.rows is None else replace(self, rows=self.rows.column(index))
+
+
+@dataclass(frozen=True)
+class Draw:
+    """The chance in one start: which style of partition it uses, and its random numbers."""
+
+    style: int
+    rng: np.random.Generator
+
+
+@dataclass
+class Expected(Sums):
+    """An E-step: the log-likelihood, each member's total weight, and the members' statistic."""
+
+    loglik: float
+    counts: Floats
+    stats: Any
+
+
+class Bank:
+    """k distributions. A bank is never changed: each step returns a new one."""
+
+    size: int
+    #: About how many numbers per row the work on a block holds.
+    width: int
+    #: Whether `updated` is certain to improve. If not, the driver checks, and damps it.
+    exact = True
+    #: Whether some member's range depends on its parameters.
+    bounded = False
+    #: Whether the likelihood has many peaks, so that many starts are needed.
+    rugged = False
+    #: Doubts about the data themselves.
+    cautions: Sequence[str] = ()
+
+    def _with(self, **fields: Any) -> Self:
+        bank = object.__new__(type(self))
+        vars(bank).update(vars(self), **fields)
+        return bank
+
+    def holding(self, models: Sequence[Any]) -> Self:
+        """The bank at these filled models."""
+        raise NotImplementedError
+
+    def started(self, rows: Rows, weights: Floats, draw: Draw) -> Self:
+        """The bank with each member roughly fitted to the rows under its line of `weights`."""
+        raise NotImplementedError
+
+    def models(self) -> list[Any]:
+        raise NotImplementedError
+
+    def log_likelihoods(self, block: Rows) -> Floats:
+        """A new array of members × rows; 0 where a row is missing."""
+        raise NotImplementedError
+
+    def expect(self, block: Rows, weights: Floats) -> Any:
+        """The mergeable statistic that `updated` needs, under each member's line of weights."""
+        raise NotImplementedError
+
+    def updated(self, stats: Any, damping: float) -> Self:
+        """The M-step. `damping` shortens the parts of it that are not certain to improve."""
+        raise NotImplementedError
+
+    def vector(self) -> Floats:
+        """The free parameters as unit-free numbers that can be extrapolated."""
+        raise NotImplementedError
+
+    def at(self, vector: Floats) -> Self:
+        raise NotImplementedError
+
+    def flaws(self) -> list[str | None]:
+        """For each member, how it has degenerated, if it has."""
+        return [None] * self.size
+
+    def log_widths(self) -> Floats:
+        """Members × directions: the log of each member's spread, where it can shrink to nothing."""
+        return np.zeros((self.size, 0))
+
+    def features(self, rows: Rows) -> Floats:
+        """Rows × any number of columns, in which nearness suggests the same member."""
+        return rows.points.reshape(len(rows), -1)
+
+    def relaxed(self) -> Self:
+        """With no probability at 0, before moving from a sample to all the rows."""
+        return self
+
+    def settled(self) -> Self:
+        """With any parameter that was drifting to infinity put there; itself if there is none."""
+        return self
+
+    # Of a bank of one, the model being fitted.
+
+    def evaluate(self, block: Rows) -> Expected:
+        """The E-step."""
+        return self.expect_mixed(block, np.zeros(1), block.weights)
+
+    def step(self, expected: Expected, damping: float) -> Self:
+        """The M-step from `evaluate`."""
+        return self.updated(expected.stats, damping)
+
+    def doubt(self, n: float) -> float:
+        """How much of the log-likelihood of `n` rows is owed to luck, when optima are compared."""
+        return 0.0
+
+    def neighbours(self, rows: Rows, rng: np.random.Generator) -> Iterable[Self]:
+        """Starts that rearrange a part of this solution, the most promising first."""
+        return []
+
+    # Of a bank whose members are a mixture's components.
+
+    def posterior(
+        self, block: Rows, log_priors: Floats, weights: Floats, labels: Ints | None = None
+    ) -> tuple[float, Floats, Floats]:
+        """The log-likelihood, that of each row, and responsibilities times `weights`."""
+        from suffice.kernels.posterior import posterior
+
+        densities = self.log_likelihoods(block)
+        if labels is not None:
+            densities[(labels >= 0) & (labels != np.arange(self.size)[:, None])] = -np.inf
+        return *posterior(densities, log_priors, weights), densities
+
+    def expect_mixed(
+        self, block: Rows, log_priors: Floats, weights: Floats, labels: Ints | None = None
+    ) -> Expected:
+        loglik, _, shares = self.posterior(block, log_priors, weights, labels)
+        return Expected(loglik, shares.sum(axis=1), self.expect(block, shares))
+
+
+def make_bank(templates: Sequence[Any], context: Context, shared: str | None = None) -> Bank:
+    """The fastest bank that can hold these models, which may have blanks."""
+    first = templates[0]
+    alike = all(template._bank_kind == first._bank_kind for template in templates)
+    bank: Any = first._bank(templates, context) if alike else None
+    if bank is None:
+        bank = ListBank([template._bank([template], context) for template in templates])
+    if shared is None:
+        return bank
+    if not hasattr(bank, "sharing"):
+        raise ModelError(f"Only normal or t components of one structure can share their {shared}.")
+    return bank.sharing()
+
+
+class GroupBank(Bank):
+    """A bank made of other banks, to which it hands each step."""
+
+    def __init__(self, parts: Sequence[Bank]) -> None:
+        self.parts = list(parts)
+        self.exact = all(part.exact for part in parts)
+        self.bounded = any(part.bounded for part in parts)
+        self.rugged = any(part.rugged for part in parts)
+
+    def updated(self, stats: Any, damping: float) -> Self:
+        pairs = zip(self.parts, stats, strict=True)
+        return self._with(parts=[part.updated(own, damping) for part, own in pairs])
+
+    def vector(self) -> Floats:
+        return np.concatenate([part.vector() for part in self.parts])
+
+    def at(self, vector: Floats) -> Self:
+        parts = []
+        for part in self.parts:
+            length = len(part.vector())
+            parts.append(part.at(vector[:length]))
+            vector = vector[length:]
+        return self._with(parts=parts)
+
+    def relaxed(self) -> Self:
+        return self._with(parts=[part.relaxed() for part in self.parts])
+
+    def settled(self) -> Self:
+        parts = [part.settled() for part in self.parts]
+        return self if parts == self.parts else self._with(parts=parts)
+
+
+class ListBank(GroupBank):
+    """Members of any families, each in a bank of its own."""
+
+    def __init__(self, parts: Sequence[Bank]) -> None:
+        super().__init__(parts)
+        self.size, self.width = len(parts), len(parts) + max(part.width for part in parts)
+        self.cautions = parts[0].cautions
+
+    def holding(self, models: Sequence[Any]) -> Self:
+        return self._with(parts=[p.holding([m]) for p, m in zip(self.parts, models, strict=True)])
+
+    def started(self, rows: Rows, weights: Floats, draw: Draw) -> Self:
+        parts = [part.started(rows, weights[j : j + 1], draw) for j, part in enumerate(self.parts)]
+        return self._with(parts=parts)
+
+    def models(self) -> list[Any]:
+        return [part.models()[0] for part in self.parts]
+
+    def log_likelihoods(self, block: Rows) -> Floats:
+        return np.concatenate([part.log_likelihoods(block) for part in self.parts])
+
+    def expect(self, block: Rows, weights: Floats) -> Any:
+        return Each(part.expect(block, weights[j : j + 1]) for j, part in enumerate(self.parts))
+
+    def flaws(self) -> list[str | None]:
+        return [part.flaws()[0] for part in self.parts]
+
+    def log_widths(self) -> Floats:
+        widths = [part.log_widths() for part in self.parts]
+        alike = len({width.shape for width in widths}) == 1
+        return np.concatenate(widths) if alike else super().log_widths()
+
+    def features(self, rows: Rows) -> Floats:
+        return self.parts[0].features(rows)
+
+
+class TableBank(ListBank):
+    """Discrete members, which are evaluated once for each distinct value."""
+
+    def log_likelihoods(self, block: Rows) -> Floats:
+        if block.upper is not None:
+            return super().log_likelihoods(block)
+        distinct, index = block.distinct
+        return super().log_likelihoods(distinct).take(index, axis=1)
+
+    def expect(self, block: Rows, weights: Floats) -> Any:
+        if block.upper is not None:
+            return super().expect(block, weights)
+        distinct, index = block.distinct
+        totals = np.array([np.bincount(index, line, len(distinct)) for line in weights], float)
+        return super().expect(distinct, totals)

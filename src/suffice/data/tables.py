@@ -1,0 +1,109 @@
+"""From frames and matrices to rows of several variables."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from suffice.core.dot import dot
+from suffice.core.errors import DataError, ModelError, RowError
+from suffice.core.types import Data, Floats
+from suffice.data.arrays import LARGEST, as_array, as_floats, as_weights
+from suffice.data.censored import Censored
+from suffice.data.rows import Rows
+
+Columns = tuple[str, ...] | None
+
+
+def column_names(data: Data) -> Columns:
+    """The names of a frame's or a dictionary's columns, if they are text."""
+    names = data if isinstance(data, Mapping) else getattr(data, "column_names", None)
+    names = tuple(getattr(data, "columns", ()) if names is None else names)
+    return names if names and all(isinstance(name, str) for name in names) else None
+
+
+def checked_names(names: Any, dimension: int | None) -> Columns:
+    if names is None:
+        return None
+    names = (names,) if isinstance(names, str) else tuple(names)
+    if not all(isinstance(name, str) for name in names) or len(set(names)) < len(names):
+        raise ModelError(f"Column names must be text, and all differ: {names!r:.200}.")
+    if dimension not in (None, len(names)):
+        raise ModelError(f"There are {len(names)} column names for {dimension} variables.")
+    return tuple(map(str, names))
+
+
+def describe_column(columns: Columns, index: int) -> str:
+    return f"column {index if columns is None else columns[index]!r}"
+
+
+def select(data: Data, columns: Columns, dimension: int | None) -> list[Data] | np.ndarray:
+    """A list of a frame's columns, matched by name if the model has names; or a matrix."""
+    if (present := column_names(data)) is None:
+        if isinstance(data, Censored):
+            raise DataError("Censored values belong in a column of Independent, by its name.")
+        array = as_array(data)
+        if array.ndim == 1:
+            array = array[:, None] if dimension in (None, 1) else array[None]
+        if array.ndim != 2 or array.shape[1] == 0:
+            raise DataError(
+                f"The data must be a table of rows and columns, not of shape {array.shape}."
+            )
+        found: Any = array
+        width = array.shape[1]
+    else:
+        if absent := set(columns or ()) - set(present):
+            raise DataError(f"The data have no column {min(absent)!r}; they have {present!r:.300}.")
+        found = [data[name] for name in columns or present]
+        width = len(found)
+        if len({len(column) for column in found}) > 1:
+            raise DataError("The columns differ in length; use NaN for missing cells.")
+    if dimension not in (None, width):
+        raise DataError(f"The model has {dimension} variables, but the data have {width} columns.")
+    return found
+
+
+def in_column(error: RowError, columns: Columns, index: int) -> RowError:
+    return RowError(f"in {describe_column(columns, index)}, {error.problem}", error.row)
+
+
+def read_matrix(data: Data, weights: Data, columns: Columns, dimension: int | None) -> Rows:
+    """Every row of a numeric table in its place, with NaN in missing cells."""
+    found = select(data, columns, dimension)
+    if isinstance(found, list) or found.dtype.kind not in "fiub":
+        found = np.stack(_numeric(found if isinstance(found, list) else found.T, columns), axis=1)
+    values = np.ascontiguousarray(found, dtype=float)
+    rows = Rows(values, None if weights is None else as_weights(weights, len(values)))
+    # One quick pass clears the usual case. The sum of squares is NaN or huge in any other.
+    with np.errstate(all="ignore"):
+        clean = (
+            rows.reduce(lambda block: _sum_of_squares(block.values), values.shape[1]) < LARGEST**2
+        )
+    if not clean:
+        rows = Rows(values, rows.given_weights, gaps=bool(np.isnan(values).any()))
+        refuse_cells(rows, abs(values) >= LARGEST, columns, f"is beyond the limit of ±{LARGEST:g}")
+    return rows
+
+
+def _sum_of_squares(values: Floats) -> float:
+    flat = values.reshape(-1)
+    return dot(flat, flat)
+
+
+def _numeric(found: Sequence[Data] | np.ndarray, columns: Columns) -> list[Floats]:
+    converted = []
+    for index, column in enumerate(found):
+        try:
+            converted.append(as_floats(column, f"The values in {describe_column(columns, index)}"))
+        except RowError as error:
+            raise in_column(error, columns, index) from None
+    return converted
+
+
+def refuse_cells(rows: Rows, wrong: Any, columns: Columns, problem: str) -> None:
+    """Raise for the first wrong cell in a row that has some weight."""
+    if rows.given_weights is not None:
+        wrong = wrong & (rows.given_weights > 0)[:, None]
+    if wrong.any():
+        row, index = divmod(int(wrong.argmax()), wrong.shape[1])
+        raise in_column(RowError(f"{rows.values[row, index]:.15g} {problem}.", row), columns, index)

@@ -1,0 +1,102 @@
+"""The cdf, quantiles and moments of anything that describes one number."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from suffice.core.errors import DataError
+from suffice.core.search import first_true
+from suffice.core.types import Data, Floats
+from suffice.data.arrays import as_floats
+from suffice.families.distribution import Distribution
+
+
+class Scalar(Distribution):
+    def cdf(self, x: Data) -> Any:
+        """P(X ≤ x)."""
+        return self._elementwise(lambda x: self._tail("_cdf", x), x)
+
+    def sf(self, x: Data) -> Any:
+        """P(X > x), accurate far into the upper tail."""
+        return self._elementwise(lambda x: self._tail("_sf", x), x)
+
+    def quantile(self, p: Data) -> Any:
+        """The smallest x with P(X ≤ x) ≥ p."""
+        return self._elementwise(self._checked_quantile, p)
+
+    @property
+    def mean(self) -> float:
+        """The mean; inf or NaN where it does not exist."""
+        return self._moment(0)
+
+    @property
+    def var(self) -> float:
+        """The variance; inf or NaN where it does not exist."""
+        return self._moment(1)
+
+    @property
+    def sd(self) -> float:
+        return math.sqrt(self.var)
+
+    @property
+    def skewness(self) -> float:
+        return self._moment(2)
+
+    @property
+    def _bounds(self) -> tuple[float, float]:
+        """The ends of the range that a filled model can produce."""
+        raise NotImplementedError
+
+    def _tail(self, formula: str, x: Floats) -> Floats:
+        """`_cdf`, `_sf`, `_logcdf` or `_logsf`, for any x."""
+        raise NotImplementedError
+
+    def _quantile(self, p: Floats) -> Floats:
+        return self._invert(p, *self._bounds)
+
+    def _moments(self) -> tuple[float, ...]:
+        """The mean, the variance, the skewness and, where a fit needs it, the excess kurtosis."""
+        raise NotImplementedError
+
+    def _elementwise(self, function: Callable[[Floats], Floats], x: Data) -> Any:
+        self._require_filled()
+        values = as_floats(x)
+        flat = values.reshape(-1)
+        with np.errstate(all="ignore"):
+            result = function(flat)
+        if np.isnan(flat.min(initial=0.0)):
+            result[np.isnan(flat)] = np.nan
+        return result.reshape(values.shape)[()]
+
+    def _moment(self, index: int) -> float:
+        self._require_filled()
+        with np.errstate(all="ignore"):
+            return float(self._moments()[index])
+
+    def _checked_quantile(self, p: Floats) -> Floats:
+        low, high = self._bounds
+        if p.min(initial=0.5) > 0 and p.max(initial=0.5) < 1:
+            return self._quantile(p)
+        if (outside := (p < 0) | (p > 1)).any():
+            raise DataError(f"A probability lies from 0 to 1, but {p[outside][0]:g} was given.")
+        inside = (p > 0) & (p < 1)
+        result = np.where(p == 0, float(low), float(high))
+        result[inside] = self._quantile(p[inside])
+        return result
+
+    def _invert(self, p: Floats, low: float, high: float, whole: bool = False) -> Floats:
+        """Quantiles by bisection, each on the tail that holds its digits."""
+        # A probability that is exactly a step of the cdf belongs to that step, rounding or not.
+        slack = 1e-13 if self._discrete else 0.0
+        upper = p > 0.5
+        below, above = p[~upper] * (1 - slack), 1 - p[upper] + slack * (1 - p[upper] + 1e-3)
+        result = np.empty_like(p)
+        result[~upper] = first_true(
+            lambda x: self._tail("_cdf", x) >= below, len(below), low, high, whole=whole
+        )
+        result[upper] = first_true(
+            lambda x: self._tail("_sf", x) <= above, len(above), low, high, whole=whole
+        )
+        return result

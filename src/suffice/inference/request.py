@@ -1,0 +1,58 @@
+"""Checks on what a fit is asked to do."""
+
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from suffice.core.errors import ModelError
+from suffice.data.rows import Rows
+from suffice.families.distribution import Distribution
+from suffice.inference.result import METHOD_NAMES, Options
+
+
+def check_request(model: Any, method: str, options: Options) -> None:
+    if not isinstance(model, Distribution):
+        hint = f"{model.__name__}(), with the brackets" if isinstance(model, type) else "sf.Gamma()"
+        raise ModelError(f"The model must be one such as {hint}, not {model!r:.60}.")
+    if method not in METHOD_NAMES:
+        raise ModelError(f"The method must be one of {list(METHOD_NAMES)}, not {method!r}.")
+    for name, least in ("max_iter", 0), ("restarts", 1):
+        value = getattr(options, name)
+        if not (value is None or (isinstance(value, int | np.integer) and value >= least)):
+            raise ModelError(f"{name} must be a whole number, {least} or more, not {value!r}.")
+    if not (options.tol is None or (isinstance(options.tol, Real) and options.tol >= 0)):
+        raise ModelError(f"tol must be a number, 0 or more, not {options.tol!r}.")
+    seed = options.seed
+    if not (
+        seed is None
+        or isinstance(seed, np.random.Generator)
+        or (isinstance(seed, int | np.integer) and seed >= 0)
+    ):
+        raise ModelError(f"The seed must be a whole number, 0 or more, or a generator: {seed!r}.")
+
+
+def checked_start(template: Any, start: Any, rows: Any) -> Any:
+    """The template with its blanks filled from `start`."""
+    if not isinstance(start, Distribution) or type(start) is not type(template):
+        raise ModelError(f"The start must be a filled {template.name}, not {start!r:.60}.")
+    start._require_filled()
+    if not template._agrees_with(start):
+        raise ModelError(
+            "The start must have the model's variables, columns and symbols, in order."
+        )
+    values = start._like(template).params
+    if values.keys() != template.params.keys():
+        raise ModelError(f"The start must be a filled {template.name}, not a {start.name}.")
+    filled = template.fill(**values)
+    if not template._sequential and (edge := filled._on_boundary(template.blanks)):
+        raise ModelError(f"A search cannot leave a limit; start {edge[0]} away from it.")
+    if (
+        isinstance(rows, Rows)
+        and filled._layout[0] == "table"
+        and filled._layout[1] != rows.values.shape[1]
+    ):
+        raise ModelError(
+            f"The start has {filled._layout[1]} variables, and the data {rows.values.shape[1]}."
+        )
+    return filled

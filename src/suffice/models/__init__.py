@@ -1,0 +1,1 @@
+"""Models that are composed of other models."""
