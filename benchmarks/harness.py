@@ -36,11 +36,15 @@ HEADER = """| Work | Suffice, ms | Fastest peer | Peer, ms | Ratio | Floor |
 |---|--:|---|--:|--:|---|"""
 
 
+def once(work: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
+
+
 def timed(work: Callable[[], object], budget: float = 0.5) -> tuple[float, object]:
     """The median time of at least three runs after one to warm up, and the result."""
     result, times = work(), []
     while len(times) < 3 or (sum(times) < budget and len(times) < 500):
-        start = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - start)
+        times.append(once(work))
     return statistics.median(times), result

@@ -41,3 +41,33 @@ DISCRETE = [
 ]
 CATEGORICAL = [sf.Categorical([0.2, 0.5, 0.3], [1, 4, 9]), sf.Categorical([0.6, 0.4], ["a", "b"])]
 SCALAR = CONTINUOUS + DISCRETE
+
+COV = [[2.0, 0.9, -0.4], [0.9, 1.0, 0.1], [-0.4, 0.1, 0.5]]
+VECTOR = [
+    sf.MultivariateNormal([1, -2, 3], COV),
+    sf.MultivariateNormal([1, -2], [0.5, 3], "diag", columns=["a", "b"]),
+    sf.MultivariateNormal([1, -2], [3, 3], "spherical"),
+    sf.MultivariateT(4, [1, -2, 3], COV),
+    sf.Multinomial([0.2, 0.5, 0.3], trials=12),
+    sf.Dirichlet([2, 0.7, 5]),
+]
+COMPOSED = [
+    sf.Independent([sf.Normal(0, 2), sf.Weibull(2, 3)]),
+    sf.Independent({"n": sf.Poisson(3), "kind": CATEGORICAL[1], "size": sf.Gamma(2, 1)}),
+    sf.Mixture([sf.Normal(0, 1), sf.Normal(5, 2)], weights=[0.3, 0.7]),
+    sf.Mixture([sf.Normal(0, 1), sf.Normal(4, 1)], weights=[0.3, 0.7], shared="cov"),
+    sf.Mixture([sf.Gamma(3, 1), sf.Gamma(60, 0.3)], weights=[0.6, 0.4]),
+    sf.Mixture([sf.Exponential(1), sf.Weibull(6, 9)], weights=[0.5, 0.5]),
+    sf.Mixture([sf.Poisson(2), sf.Poisson(12)], weights=[0.5, 0.5]),
+    sf.Mixture([VECTOR[0], sf.MultivariateNormal([6, 0, 0], [1, 2, 3])], weights=[0.4, 0.6]),
+    sf.Mixture([VECTOR[3], sf.MultivariateT(3, [16, 0, 0], [1, 2, 3])], weights=[0.4, 0.6]),
+    sf.Mixture([VECTOR[4], sf.Multinomial([0.8, 0.1, 0.1], 12)], weights=[0.4, 0.6]),
+    sf.Mixture([VECTOR[5], sf.Dirichlet([30, 20, 5])], weights=[0.4, 0.6]),
+    sf.Mixture(
+        [
+            sf.Independent([sf.Normal(0, 1), sf.Categorical([0.8, 0.2], "xy"), sf.Poisson(2)]),
+            sf.Independent([sf.Normal(4, 2), sf.Categorical([0.3, 0.7], "xy"), sf.Poisson(7)]),
+        ],
+        weights=[0.4, 0.6],
+    ),
+]

@@ -55,7 +55,12 @@ def test_failures_are_listed_with_their_reason(rng):
 
 @pytest.mark.parametrize(
     ("data", "message"),
-    [([2.5] * 9, "All values are equal"), ([2.5], "one value"), ([], "no values")],
+    [
+        ([2.5] * 9, "All values are equal"),
+        ([2.5], "one value"),
+        ([], "no values"),
+        ([3, 3, 3], "equal"),
+    ],
 )
 def test_data_that_cannot_rank_anything_are_refused(data, message):
     with pytest.raises(sf.SufficeError, match=message):

@@ -2,22 +2,38 @@ import numpy as np
 import pytest
 
 import suffice as sf
-from examples import CATEGORICAL, SCALAR
-from suffice.families.catalog import ALL
+from examples import CATEGORICAL, COMPOSED, SCALAR, VECTOR
 from suffice.testing import check_model
 
 
-@pytest.mark.parametrize("model", SCALAR + CATEGORICAL, ids=repr)
+@pytest.mark.parametrize(
+    "model", SCALAR + CATEGORICAL + VECTOR + COMPOSED, ids=lambda model: model.name
+)
 def test_every_model_keeps_the_contract(model):
     check_model(model)
 
 
 def test_the_examples_cover_every_family():
-    assert {type(model) for model in SCALAR + CATEGORICAL} == {*ALL, sf.Shifted}
+    public = [getattr(sf, name) for name in sf.__all__]
+    families = {x for x in public if isinstance(x, type) and issubclass(x, sf.Model)} - {sf.Model}
+    assert {type(model) for model in SCALAR + CATEGORICAL + VECTOR + COMPOSED} == families
 
 
 @pytest.mark.parametrize(
-    "model", [sf.Gamma(), sf.Beta(a=2), sf.Poisson(), sf.Normal(sd=1), sf.Categorical()], ids=repr
+    "model",
+    [
+        sf.Gamma(),
+        sf.Beta(a=2),
+        sf.Poisson(),
+        sf.Normal(sd=1),
+        sf.Categorical(),
+        sf.MultivariateNormal(),
+        sf.Dirichlet(),
+        sf.Multinomial(),
+        sf.Mixture(sf.Normal(), 2),
+        sf.Independent([sf.Gamma(), sf.Poisson()]),
+    ],
+    ids=repr,
 )
 def test_a_model_with_blanks_is_checked_too(model):
     check_model(model)

@@ -302,3 +302,96 @@ def test_a_fit_pickles_and_does_not_follow_its_data(template, rng):
     x *= 100
     assert pickle.loads(pickle.dumps(fit)).se == expected
     assert sf.fit(template, summary).se == expected
+
+
+nan = math.nan
+
+
+@pytest.mark.parametrize(
+    ("template", "data", "name"),
+    [
+        (sf.GEV(), np.ceil(np.random.default_rng(0).exponential(1, 60) * 2) / 2, "shape|scale"),
+        (sf.GeneralizedPareto(), [0, 0, 0, 1, 2, 5, 90], "shape|scale"),
+        (sf.Poisson(), [">1", ">2", ">3"], "rate"),
+        (sf.Normal(), sf.Censored([nan, nan, 3, 4], [1, 2, nan, nan]), "sd"),
+        (sf.Normal(), ["<5"] * 3 + [">5"] * 3 + ["<7", ">7"], "sd"),
+        (sf.Cauchy(), [1, 2], "loc|scale"),
+        (sf.VonMises(), [0, 2 * np.pi, 4 * np.pi], "concentration"),
+    ],
+)
+def test_ridges_and_endless_slopes_are_not_called_maxima(template, data, name):
+    with pytest.raises(sf.FitError, match=f"[Nn]o maximum.*({name})"):
+        sf.fit(template, data)
+
+
+@pytest.mark.parametrize(
+    ("template", "data"), [(sf.Geometric(), ["<3", "<3", "<5"]), (sf.Binomial(10), [">=9", ">=8"])]
+)
+def test_censored_counts_can_reach_a_boundary(template, data):
+    with pytest.warns(sf.FitWarning, match="boundary"):
+        assert sf.fit(template, data).model.p == 1
+
+
+def test_student_t_finds_a_heavy_tailed_peak_above_the_normal_limit(rng):
+    x = np.r_[rng.normal(size=60), rng.normal(20, 1, 40)]
+    for copies in 1, 100:
+        fit = sf.fit(sf.StudentT(), np.tile(x, copies))
+        assert fit.loglik / copies >= stats.t.logpdf(x, 0.492, 0.131, 0.944).sum()
+
+
+def test_maxima_that_are_easily_missed():
+    lifetimes = sf.Censored.right(
+        [1.91, 0.11, 0.81, 0.63, 3.64, 1.75, 0.47, 0.25], [1, 0, 0, 1, 0, 1, 0, 0]
+    )
+    assert sf.fit(sf.GeneralizedPareto(), lifetimes).loglik >= sf.GeneralizedPareto(
+        -0.512, 3.847
+    ).loglik(lifetimes)
+    assert (
+        0.999
+        < sf.fit(sf.Shifted(sf.Rayleigh()), [1, 2, 3, 4, 5], weights=[1] + [1e4] * 4).model.loc
+        < 1
+    )
+    fit = sf.fit(sf.Shifted(sf.Gamma(shape=1)), [3, 4, 6, 9])
+    assert fit.params == pytest.approx({"shape": 1, "scale": 2.5, "loc": 3})
+    floors = np.floor(sf.Normal(0, 1).sample(100, 0))
+    near, far = (
+        sf.fit(sf.Normal(), sf.Censored(floors + at, floors + at + 1)) for at in (0, 1.7e12)
+    )
+    assert far.loglik == pytest.approx(near.loglik, abs=1e-4)
+
+
+def test_a_shifted_pareto_is_the_pareto_of_the_shifted_values():
+    exact = np.array([8.42, 7.34, 8.55, 6.67, 6.64, 6.6, 7.28, 6.09, 6.59, 5.98, 6.25])
+    lower, upper = np.r_[[nan] * 14, exact], np.r_[[5.84] * 14, exact]
+    shifted = sf.fit(sf.Shifted(sf.Pareto(), -1000), sf.Censored(lower, upper))
+    assert shifted.loglik == pytest.approx(
+        sf.fit(sf.Pareto(), sf.Censored(lower + 1e3, upper + 1e3)).loglik
+    )
+
+
+def test_a_threshold_fit_says_when_it_ran_out_of_steps(rng):
+    with pytest.warns(sf.ConvergenceWarning):
+        assert not sf.fit(sf.Shifted(sf.Weibull()), 3 + rng.weibull(3, 100), max_iter=1).converged
+
+
+@pytest.mark.parametrize("limit", [-1.6, 0.7])
+def test_censored_laplace_errors_match_the_spread_of_repeated_fits(limit):
+    samples = (sf.Laplace(0, 1).sample(400, seed) for seed in range(40))
+    fits = [
+        sf.fit(sf.Laplace(), sf.Censored.right(np.minimum(x, limit), x < limit)) for x in samples
+    ]
+    for name in "loc", "scale":
+        spread = np.std([fit.params[name] for fit in fits])
+        assert np.mean([fit.se[name] for fit in fits]) == pytest.approx(spread, rel=0.3)
+
+
+def test_bins_of_counts_may_not_share_an_edge():
+    with pytest.raises(sf.DataError, match="5 ends one bin and begins the next"):
+        sf.fit(sf.Poisson(), sf.Censored([0, 5, 10], [5, 10, 20]), weights=[20, 50, 10])
+
+
+def test_weights_that_do_not_count_rows_are_flagged(rng):
+    x, weights = rng.exponential(size=500), np.full(500, 1 / 500)
+    assert "500 rows total 1" in str(sf.fit(sf.Gamma(), x, weights=weights))
+    with pytest.raises(sf.DataError, match="weights total 1"):
+        sf.compare(x, weights=weights)

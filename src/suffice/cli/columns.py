@@ -1,33 +1,95 @@
 """From the columns that options name to data."""
 
+from dataclasses import asdict, dataclass
+from typing import Any, Self
+
 from suffice.core.errors import DataError
-from suffice.core.types import Floats
 from suffice.data.censored import Censored
 from suffice.data.files import Table
+from suffice.data.symbols import encode, factorize, in_order
 
 
-def only_column(table: Table, taken: list[str | None]) -> str:
-    """The column to use when none is named, if there is no choice."""
+@dataclass(frozen=True)
+class Variable:
+    """Where one variable is in a table: a column, perhaps with events, or two columns of ends."""
+
+    column: str | None = None
+    event: str | None = None
+    lower: str | None = None
+    upper: str | None = None
+
+    @classmethod
+    def named(
+        cls, table: Table, column: str | None, event: str | None, lower: str | None,
+        upper: str | None, taken: list[str | None],
+    ) -> Self:  # fmt: skip
+        if (lower is None) != (upper is None) or (lower is not None and (column or event)):
+            raise DataError("Give --lower and --upper together, in place of --column and --event.")
+        if lower is None and column is None:
+            choices = default_columns(table, [*taken, event])
+            if len(choices) > 1:
+                listing = ", ".join(map(repr, choices[:50]))
+                raise DataError(f"Name the column to use with --column: {listing}.")
+            column = choices[0]
+        return cls(*[name and table.find(name) for name in (column, event, lower, upper)])
+
+    @property
+    def roles(self) -> dict[str, str]:
+        return {role: name for role, name in asdict(self).items() if name}
+
+    def __str__(self) -> str:
+        return self.column or f"{self.lower} to {self.upper}"
+
+    def read(self, table: Table, model: Any) -> Any:
+        """Labels if the model's symbols are words or still open; otherwise numbers or ranges."""
+        layout: Any = model._layout if model else ("number",)
+        if layout[0] == "symbol":
+            if self.column is None or self.event:
+                raise DataError("Categories have no order, so they cannot be censored.")
+            words = layout[1] is None or any(isinstance(symbol, str) for symbol in layout[1])
+            return table.labels(self.column) if words else table.numbers(self.column)
+        if self.column is None:
+            return Censored(table.numbers(self.lower or ""), table.numbers(self.upper or ""))
+        if self.event:
+            return Censored.right(table.numbers(self.column), table.events(self.event))
+        lower, upper, strict = table.bounds(self.column)
+        return Censored(lower, upper, strict) if (lower < upper).any() else lower
+
+
+def default_columns(table: Table, taken: list[str | None]) -> list[str]:
+    """The only column that no option uses, or else all such that hold numbers."""
     used = {table.find(name) for name in taken if name is not None}
     others = [name for name in table.names if name not in used]
     choices = others if len(others) == 1 else [n for n in table.numeric_names() if n not in used]
-    if len(choices) != 1:
-        listing = ", ".join(map(repr, (choices or table.names)[:50]))
-        raise DataError(f"Name the column to use with --column: {listing}.")
-    return choices[0]
+    if not choices:
+        raise DataError(f"No column holds numbers. Name one with --column: {others[:50]}.")
+    return choices
 
 
-def measurements(table: Table, column: str) -> Floats | Censored:
-    """A column of numbers, some of which may be limits such as <150."""
-    lower, upper, strict = table.bounds(column)
-    limits = lower < upper
-    return Censored(lower, upper, strict) if limits.any() else lower
+def listed_columns(table: Table, texts: list[str]) -> list[str]:
+    """Names with commas between, unless the whole text is a name."""
+    parts = [
+        part for text in texts for part in ([text] if text in table.names else text.split(","))
+    ]
+    names = [table.find(part) for part in parts if part.strip()]
+    if len(set(names)) < len(names) or not names:
+        raise DataError(f"Name each column once: {', '.join(texts)}.")
+    return names
 
 
-def lifetimes(table: Table, column: str, event: str) -> Censored:
-    return Censored.right(table.numbers(column), table.events(event))
+def read_variables(table: Table, names: list[str], model: Any, keys: Any = None) -> dict[str, Any]:
+    """Several columns as a model of tables takes them, under `keys` or their own names."""
+    parts = getattr(getattr(model, "_reader", model), "parts", None)
+    if parts is None:
+        columns = [table.numbers(name) for name in names]
+    else:
+        columns = [Variable(n).read(table, part) for n, part in zip(names, parts, strict=True)]
+    return dict(zip(keys or names, columns, strict=True))
 
 
-def ranges(table: Table, lower: str, upper: str) -> Censored:
-    """An empty cell is an open end."""
-    return Censored(table.numbers(lower), table.numbers(upper))
+def read_known(table: Table, column: str) -> tuple[Any, list[Any]]:
+    """Labels as positions among their sorted names, NaN where unknown; and those names."""
+    numeric = table.find(column) in table.numeric_names()
+    distinct, index = factorize(table.numbers(column) if numeric else table.labels(column))
+    names = in_order(set(distinct) - {None, -1})
+    return encode(distinct, index, names), list(names)

@@ -1,12 +1,11 @@
 """`suffice fit`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Option
 
 from suffice.cli import options
-from suffice.core.errors import DataError
 
 
 def fit(
@@ -34,16 +33,9 @@ def fit(
     ] = None,
     criterion: options.By = "bic",
     weights: options.Weights = None,
-    event: Annotated[
-        str | None,
-        Option(metavar="COLUMN", help="The column that is 1 where exact, 0 where right-censored."),
-    ] = None,
-    lower: Annotated[
-        str | None, Option(metavar="COLUMN", help="The column of lower ends; empty if open.")
-    ] = None,
-    upper: Annotated[
-        str | None, Option(metavar="COLUMN", help="The column of upper ends; empty if open.")
-    ] = None,
+    event: options.Event = None,
+    lower: options.Lower = None,
+    upper: options.Upper = None,
     as_json: options.Json = False,
     save: options.Save = None,
     plot: Annotated[
@@ -61,9 +53,8 @@ def fit(
     from suffice.cli.model_names import parse_models
     from suffice.data.files import read_table
     from suffice.present import plots
+    from suffice.present.saving import write_model
 
-    if (lower is None) != (upper is None) or (lower is not None and (column or event)):
-        raise DataError("Give --lower and --upper together, in place of --column and --event.")
     reporting.check_outputs([file], [save, plot])
     if plot:
         plots.image_format(plot)
@@ -71,28 +62,23 @@ def fit(
     table = read_table(
         file, sheet=sheet, encoding=encoding, delimiter=delimiter, decimal=decimal, header=header
     )
-    data: Any
     with reporting.naming_places(table):
-        if lower is not None and upper is not None:
-            name = f"{table.find(lower)} to {table.find(upper)}"
-            data = columns.ranges(table, lower, upper)
-        else:
-            name = table.find(column) if column else columns.only_column(table, [weights, event])
-            if kind == "categories" or any(isinstance(m, sf.Categorical) for m in candidates or []):
-                data = table.labels(name)
-            elif event:
-                data = columns.lifetimes(table, name, event)
-            else:
-                data = columns.measurements(table, name)
+        variable = columns.Variable.named(table, column, event, lower, upper, taken=[weights])
+        symbolic = kind == "categories" or any(
+            isinstance(m, sf.Categorical) for m in candidates or []
+        )
+        data = variable.read(table, sf.Categorical() if symbolic else None)
         counts = table.numbers(weights) if weights else None
         ranking = sf.compare(
             data, candidates, kind=kind, by=criterion.lower(), method=method.lower(), weights=counts
         )
     if save:
-        sf.save(ranking.best, save)
+        write_model(ranking.best, save, variable.roles)
     if plot:
-        plots.save_figure(sf.plot(ranking, data, counts, label=name), plot)
+        plots.save_figure(sf.plot(ranking, data, counts, label=str(variable)), plot)
     censoring = data.counts if isinstance(data, sf.Censored) else {}
     detail = ", ".join(f"{count:,} {kind}" for kind, count in censoring.items() if count)
-    heading = name + (f" (censoring: {detail})" if detail else "")
-    reporting.print_ranking(ranking, table, heading, as_json, column=name, censoring=censoring)
+    heading = str(variable) + (f" (censoring: {detail})" if detail else "")
+    reporting.print_ranking(
+        ranking, table, heading, as_json, column=str(variable), censoring=censoring
+    )

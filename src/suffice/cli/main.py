@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 import suffice
-from suffice.cli import fit
+from suffice.cli import apply, fit, mixture
 from suffice.core.errors import SufficeError
 
 app = typer.Typer(
@@ -17,7 +17,8 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["--help", "-h"]},
 )
-app.command()(fit.fit)
+for command in fit.fit, mixture.mixture, apply.apply:
+    app.command()(command)
 
 
 def _print_version(asked: bool) -> None:

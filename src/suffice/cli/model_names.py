@@ -18,10 +18,23 @@ _FAMILIES: dict[str, Any] = {family.__name__.lower(): family for family in (*ALL
 
 def parse_models(texts: list[str]) -> list[Any]:
     """Each text is a model, or several with commas between."""
-    return [_parse(part) for text in texts for part in _split(text)]
+    return [_parse(part) for text in texts for part in split_models(text)]
 
 
-def _split(text: str) -> list[str]:
+def parse_counts(text: str, option: str) -> list[int]:
+    """Whole numbers and ranges of them, such as 1-4,6."""
+    counts: set[int] = set()
+    for part in text.split(","):
+        found = re.fullmatch(r"\s*(\d{1,4})\s*(?:(?:-|–|:|\.\.)\s*(\d{1,4})\s*)?", part)
+        if not found or not 1 <= int(found[1]) <= int(found[2] or found[1]):
+            raise ModelError(
+                f"{option} takes a number from 1 or a range, as in 3 or 1-6, not {text!r}."
+            )
+        counts.update(range(int(found[1]), int(found[2] or found[1]) + 1))
+    return sorted(counts)
+
+
+def split_models(text: str) -> list[str]:
     """Split at the commas that are outside brackets."""
     parts, depth = [""], 0
     for letter in text:
@@ -45,7 +58,7 @@ def _parse(text: str) -> Any:
         near = difflib.get_close_matches(name, _FAMILIES, 1)
         hint = f"Did you mean {near[0]}?" if near else f"Choose from {', '.join(_FAMILIES)}."
         raise ModelError(f"There is no family {form[1]!r}. {hint}")
-    given = _split(form[2] or "")
+    given = split_models(form[2] or "")
     arguments = {"model": _parse(given.pop(0))} if family is Shifted and given else {}
     for argument in given:
         key, _, value = (part.strip() for part in argument.lower().partition("="))
@@ -57,5 +70,7 @@ def _parse(text: str) -> Any:
             raise ModelError(
                 f"{argument!r} cannot be held fixed. Write name=number once for any of "
                 f"{family.__name__}'s parameters: {', '.join(family._declared)}."
+                + " Hold others inside: shifted(gamma(shape=2))."
+                * (family is Shifted)
             ) from None
     return family(**arguments)

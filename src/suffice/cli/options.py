@@ -22,3 +22,42 @@ Decimal = Annotated[str | None, Option(metavar=".|,", help="The decimal mark.")]
 Header = Annotated[
     bool | None, Option("--header/--no-header", help="Whether the file names its columns.")
 ]
+Event = Annotated[
+    str | None,
+    Option(metavar="COLUMN", help="The column that is 1 where exact, 0 where right-censored."),
+]
+Lower = Annotated[
+    str | None, Option(metavar="COLUMN", help="The column of lower ends; empty if open.")
+]
+Upper = Annotated[
+    str | None, Option(metavar="COLUMN", help="The column of upper ends; empty if open.")
+]
+Columns = Annotated[
+    list[str] | None,
+    Option(
+        "--columns",
+        "--column",
+        "-c",
+        metavar="A,B",
+        help="The columns to use; by default all that hold numbers.",
+    ),
+]
+Family = Annotated[
+    list[str] | None,
+    Option(
+        "--family",
+        "-f",
+        metavar="MODEL",
+        help="The family, such as gamma or t; or one per column, as in age=normal,sex=categorical.",
+    ),
+]
+Structure = Annotated[
+    str,
+    Option(
+        metavar="NAMES",
+        help="Covariances to try: full, diag, spherical, shared, shared-diag, "
+        "shared-spherical, or all.",
+    ),
+]
+Seed = Annotated[int, Option(min=0, help="Fixes the chance in the starts.")]
+Restarts = Annotated[int | None, Option(min=1, help="How many starts to try.")]

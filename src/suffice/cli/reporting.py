@@ -12,6 +12,7 @@ from typing import Any
 from suffice.core.errors import DataError, RowError, SufficeError
 from suffice.data.files import Table
 from suffice.inference.compare import Comparison, Failure
+from suffice.models.latent import Latent
 from suffice.present.records import fit_record, plain
 
 
@@ -56,6 +57,8 @@ def print_ranking(
         alone = len(ranking) == 1 and not failures and not ranking.notes
         body = ranking.best if alone else replace(ranking, failures=failures)
         print(heading, *table.notes, body, sep="\n")
+        if not alone and isinstance(ranking.best.model, Latent):
+            print(f"\n{ranking.best}")
         return
     best = ranking.best
     record = facts | {

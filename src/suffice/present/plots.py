@@ -1,5 +1,7 @@
 """Pictures of a fit beside its data."""
 
+import math
+import re
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
@@ -19,6 +21,7 @@ from suffice.inference.result import Fit
 
 _CURVES, _MOST_BINS, _MOST_POINTS = 3, 60, 2000
 _DATA_COLOUR = "0.25"
+_CHINESE_FONTS = re.compile("CJK|PingFang|YaHei|SimHei|Heiti|WenQuanYi|Source Han|Arial Unicode")
 
 
 def plot(
@@ -48,16 +51,26 @@ def plot(
         rows.values = best.loc + (rows.values - best.loc + np.pi) % (2 * np.pi) - np.pi
     lower, upper, shares = empirical_masses(rows, bool(best._discrete))
     if isinstance(best, Categorical):
-        axes[0].set_xticks(range(len(best.symbols)), map(str, best.symbols), parse_math=False)
+        for scale in *(axis.xaxis for axis in axes), axes[2].yaxis:
+            scale.set_ticks(range(len(best.symbols)), list(map(str, best.symbols)), **_as_text())
         models = [Categorical(model.probs) for model in models]
     with np.errstate(all="ignore"):
         grid = _draw_density(axes[0], models, lower, upper, shares)
-        _draw_cdf(axes[1], models, grid, upper, shares)
+        _draw_cdf(axes[1], models, grid, lower, upper, shares)
         _draw_quantiles(axes[2], models, lower, upper, shares)
     for axis in axes[:2]:
-        axis.set_xlabel(label, parse_math=False)
+        axis.set_xlabel(label, **_as_text())
     axes[0].legend(frameon=False)
     return axes[0].figure
+
+
+def _as_text() -> dict[str, Any]:
+    """Users' words are drawn literally, in any installed font that has Chinese letters."""
+    from matplotlib import font_manager, rcParams
+
+    installed = {font.name for font in font_manager.fontManager.ttflist}
+    fallbacks = sorted(filter(_CHINESE_FONTS.search, installed))
+    return {"parse_math": False, "fontfamily": [*rcParams["font.family"], *fallbacks]}
 
 
 def _draw_density(
@@ -103,10 +116,14 @@ def _thinned(count: int) -> Any:
     return np.unique(np.concatenate([spaced, np.arange(-100, 100) % count]))
 
 
-def _draw_cdf(axis: Any, models: list[Any], grid: Floats, upper: Floats, shares: Floats) -> None:
+def _draw_cdf(
+    axis: Any, models: list[Any], grid: Floats, lower: Floats, upper: Floats, shares: Floats
+) -> None:
     shown = _thinned(len(shares))
-    steps = np.append(grid[0], upper[shown]), np.append(0.0, shares.cumsum()[shown])
-    axis.step(*steps, where="post", color=_DATA_COLOUR, linewidth=1)
+    # The cdf is only known at the ends of a range, so it runs straight across.
+    ends = np.clip(np.column_stack([lower, upper])[shown].ravel(), grid[0], np.inf)
+    levels = np.column_stack([shares.cumsum() - shares, shares.cumsum()])[shown].ravel()
+    axis.plot(ends, levels, color=_DATA_COLOUR, linewidth=1)
     for model in models:
         axis.plot(grid, model.cdf(grid), drawstyle="steps-post" if model._discrete else "default")
     if grid[0] < grid[-1]:
@@ -119,13 +136,16 @@ def _draw_quantiles(
 ) -> None:
     shown = _thinned(len(shares))
     shown = shown[shares[shown] > 1e-3 / len(shares)]
-    observed = (lower + (upper - lower) / 2)[shown]
-    levels = np.clip(shares.cumsum() - shares / 2, 0, 1)[shown]
+    observed = upper[shown]
+    levels = np.clip(shares.cumsum() - np.where(lower == upper, shares / 2, 0), 0, 1)[shown]
     for model in models:
         axis.plot(model.quantile(levels), observed, ".", markersize=4)
     if np.isfinite(observed).any():
-        middle = np.median(observed[np.isfinite(observed)])
-        axis.axline((middle, middle), slope=1, color=_DATA_COLOUR, linewidth=1)
+        low, high = np.quantile(observed[np.isfinite(observed)], [0, 1])
+        axis.axline((low, low), slope=1, color=_DATA_COLOUR, linewidth=1)
+        # One poor model must not squeeze the others into a line.
+        reach, (left, right) = high - low or math.inf, axis.get_xlim()
+        axis.set_xlim(max(left, low - reach / 2), min(right, high + reach))
     axis.set(xlabel="model quantile", ylabel="data quantile")
 
 

@@ -10,12 +10,15 @@ from suffice.inference.result import Fit
 
 
 def fit_record(fit: Fit) -> dict[str, Any]:
-    symbols = getattr(fit.model, "symbols", None)
+    model = fit.model
+    described = {
+        name: getattr(model, name) for name in ("symbols", "k", "shared") if name in model._defaults
+    }
     return plain(
         {
-            "family": fit.model.name,
+            "family": model.name,
             "params": fit.params,
-            **({} if symbols is None else {"symbols": symbols}),
+            **described,
             "se": fit.se,
             "interval": fit.interval(),
             "loglik": fit.loglik,
@@ -23,6 +26,7 @@ def fit_record(fit: Fit) -> dict[str, Any]:
             "bic": fit.bic,
             "n_params": fit.n_params,
             "converged": fit.converged,
+            "degenerate": fit.degenerate,
             "boundary": fit.boundary,
             "notes": fit.notes,
         }

@@ -2,7 +2,6 @@
 
 import json
 import math
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -15,22 +14,34 @@ from suffice.core.model import Model
 from suffice.inference.result import Fit
 
 FORMAT, VERSION = "suffice", 1
+_ROLES = "column", "event", "lower", "upper"
 #: Far above any real model, and low enough that a wrong file is refused at once.
 _MAX_BYTES, _MAX_DEPTH = 2**30, 64
 
 
 def save(model: Model | Fit, path: str | Path) -> None:
     """Write a model, or a fit's model, to `path`. An earlier file is replaced only on success."""
+    write_model(model, path, None)
+
+
+def write_model(model: Model | Fit, path: str | Path, source: dict[str, str] | None) -> None:
+    """`source` names the columns that a model of one variable was fitted to, by their role."""
     model = model.model if isinstance(model, Fit) else model
     if not isinstance(model, Model):
         raise ModelError(f"Only a model can be saved, not {type(model).__name__}.")
     document = {"format": FORMAT, "version": VERSION, "model": _encoded(model)}
+    document |= {"source": source} if source else {}
     with atomic_write(path) as file:
         file.write(json.dumps(document, indent=1, allow_nan=False).encode() + b"\n")
 
 
 def load(path: str | Path) -> Any:
     """Read a model that `save` wrote. Nothing in the file is ever run."""
+    return read_model(path)[0]
+
+
+def read_model(path: str | Path) -> tuple[Any, dict[str, str]]:
+    """The model and its `source`."""
     if Path(path).stat().st_size > _MAX_BYTES:
         raise DataError(f"{path} is larger than a saved model may be, {_MAX_BYTES:,} bytes.")
     try:
@@ -51,9 +62,12 @@ def load(path: str | Path) -> Any:
         model = _decoded(document.get("model"), 0)
         if not isinstance(model, Model):
             raise ValueError("it holds no model")
+        source = dict(document.get("source", {}))
+        if not all(role in _ROLES and isinstance(name, str) for role, name in source.items()):
+            raise ValueError(f"its source is {source!r:.80}")
     except (ValueError, TypeError, OverflowError) as error:
         raise DataError(f"{path} is damaged: {str(error).rstrip('.')}.") from None
-    return model
+    return model, source
 
 
 def _family(name: Any) -> type[Model] | None:
@@ -67,8 +81,6 @@ def _encoded(value: Any) -> Any:
         if _family(name) is not type(value):
             raise ModelError(f"{name} is not one of Suffice's own families, so it cannot be saved.")
         return {"family": name, "arguments": {k: _encoded(v) for k, v in value._arguments.items()}}
-    if isinstance(value, Mapping):
-        return {"pairs": _encoded(list(value.items()))}
     if isinstance(value, np.ndarray):
         return value.tolist()
     if isinstance(value, list | tuple):
@@ -84,8 +96,6 @@ def _decoded(value: Any, depth: int) -> Any:
             return [_decoded(item, depth + 1) for item in value]
         case {"float": "inf" | "-inf" as text}:
             return float(text)
-        case {"pairs": list(pairs)}:
-            return dict(_decoded(pairs, depth + 1))
         case {"family": name, "arguments": dict(arguments)}:
             if (family := _family(name)) is None:
                 raise ValueError(f"it names the unknown family {name!r:.60}")

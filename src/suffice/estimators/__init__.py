@@ -1,0 +1,5 @@
+"""scikit-learn estimators: thin shells over the core, which each hold as `model_`."""
+
+from suffice.estimators.mixture import GaussianImputer, GaussianMixture
+
+__all__ = ["GaussianImputer", "GaussianMixture"]
