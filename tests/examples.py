@@ -71,3 +71,13 @@ COMPOSED = [
         weights=[0.4, 0.6],
     ),
 ]
+STICKY = [[0.9, 0.1], [0.2, 0.8]]
+SEQUENTIAL = [
+    sf.MarkovChain([0.5, 0.5], STICKY, symbols=["dry", "wet"]),
+    sf.HMM([sf.Normal(0, 1), sf.Normal(3, 2)], initial="stationary", transitions=STICKY),
+    sf.HMM([sf.Poisson(2), sf.Poisson(9)], 2, [0.5, 0.5], STICKY),
+    sf.HMM([sf.Weibull(2, 1), sf.Gamma(30, 0.2)], 2, [0.5, 0.5], STICKY),
+    sf.HMM(COMPOSED[7].components, 2, [0.5, 0.5], STICKY),
+    sf.HMM(COMPOSED[-1].components, 2, [0.5, 0.5], STICKY),
+    sf.HMM([COMPOSED[2], sf.Normal(20, 1)], 2, [0.5, 0.5], STICKY),
+]

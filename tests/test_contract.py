@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 
 import suffice as sf
-from examples import CATEGORICAL, COMPOSED, SCALAR, VECTOR
+from examples import CATEGORICAL, COMPOSED, SCALAR, SEQUENTIAL, VECTOR
 from suffice.testing import check_model
 
 
 @pytest.mark.parametrize(
-    "model", SCALAR + CATEGORICAL + VECTOR + COMPOSED, ids=lambda model: model.name
+    "model", SCALAR + CATEGORICAL + VECTOR + COMPOSED + SEQUENTIAL, ids=lambda model: model.name
 )
 def test_every_model_keeps_the_contract(model):
     check_model(model)
@@ -15,8 +15,10 @@ def test_every_model_keeps_the_contract(model):
 
 def test_the_examples_cover_every_family():
     public = [getattr(sf, name) for name in sf.__all__]
-    families = {x for x in public if isinstance(x, type) and issubclass(x, sf.Model)} - {sf.Model}
-    assert {type(model) for model in SCALAR + CATEGORICAL + VECTOR + COMPOSED} == families
+    families = {x for x in public if isinstance(x, type) and hasattr(x, "logpdf")}
+    assert {
+        type(model) for model in SCALAR + CATEGORICAL + VECTOR + COMPOSED + SEQUENTIAL
+    } == families
 
 
 @pytest.mark.parametrize(
@@ -29,6 +31,8 @@ def test_the_examples_cover_every_family():
         sf.Categorical(),
         sf.MultivariateNormal(),
         sf.Dirichlet(),
+        sf.HMM(sf.Normal(), 2),
+        sf.MarkovChain(),
         sf.Multinomial(),
         sf.Mixture(sf.Normal(), 2),
         sf.Independent([sf.Gamma(), sf.Poisson()]),

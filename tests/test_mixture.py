@@ -1,9 +1,9 @@
 import tracemalloc
-import warnings
 
 import numpy as np
 import pytest
 from conftest import reference_cases, shared_columns
+from designs import hard_mixture, reaches_the_optimum_near_the_truth
 from numpy.testing import assert_allclose
 from scipy import integrate, special, stats
 from sklearn.mixture import GaussianMixture
@@ -108,35 +108,12 @@ def test_slow_convergence_is_accelerated_and_not_cut_short():
     assert 0 <= fast.loglik - plain.loglik < 2e-7 * len(x)
 
 
-def hard_mixture(kind, seed):
-    rng = np.random.default_rng(seed)
-    k, d = 3 + seed % 3, 2 + seed % 2
-    means, weights = (
-        rng.normal(size=(k, d)) * (2 if kind == "overlapping" else 4),
-        np.full(k, 1 / k),
-    )
-    covs = [np.eye(d)] * k
-    if kind == "elongated":
-        turns = [np.linalg.qr(rng.normal(size=(d, d)))[0] for _ in range(k)]
-        covs = [turn @ np.diag([25, *[0.1] * (d - 1)]) @ turn.T for turn in turns]
-    if kind == "unequal":
-        covs = [np.eye(d) * sd**2 for sd in rng.permutation(np.geomspace(0.3, 3, k))]
-        weights = np.geomspace(1, 15, k) / np.geomspace(1, 15, k).sum()
-    return sf.Mixture(list(map(sf.MultivariateNormal, means, covs)), weights)
-
-
 @pytest.mark.parametrize("kind", ["overlapping", "elongated", "unequal"])
 def test_the_default_start_finds_the_optimum_near_the_truth(kind):
-    hits = 0
-    for seed in range(20):
-        truth = hard_mixture(kind, seed)
-        x = truth.sample(1000, seed)
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", sf.FitWarning)
-            hits += (
-                sf.fit(truth._blanked(), x).loglik
-                > sf.fit(truth._blanked(), x, start=truth).loglik - 0.1
-            )
+    truths = [hard_mixture(kind, seed) for seed in range(20)]
+    hits = sum(
+        reaches_the_optimum_near_the_truth(t, t.sample(1000, s)) for s, t in enumerate(truths)
+    )
     assert hits >= 19
 
 

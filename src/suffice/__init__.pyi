@@ -4,10 +4,12 @@ from .core.errors import ConvergenceWarning as ConvergenceWarning
 from .core.errors import DataError as DataError
 from .core.errors import FitError as FitError
 from .core.errors import FitWarning as FitWarning
+from .core.errors import ImpossiblePathWarning as ImpossiblePathWarning
 from .core.errors import ModelError as ModelError
 from .core.errors import SufficeError as SufficeError
 from .core.model import Model as Model
 from .data.censored import Censored as Censored
+from .data.sequences import Sequences as Sequences
 from .data.threads import threads as threads
 from .families.beta import Beta as Beta
 from .families.binomial import Bernoulli as Bernoulli
@@ -46,7 +48,10 @@ from .inference.compare import Comparison as Comparison
 from .inference.compare import compare as compare
 from .inference.fit import fit as fit
 from .inference.result import Fit as Fit
+from .models.classifier import Classifier as Classifier
+from .models.hmm import HMM as HMM
 from .models.independent import Independent as Independent
+from .models.markov import MarkovChain as MarkovChain
 from .models.mixture import Mixture as Mixture
 from .present.plots import plot as plot
 from .present.saving import load as load

@@ -48,7 +48,9 @@ def check_model(model: Distribution, seed: int = 0) -> None:
         if template._summarizable:
             _check_merging(fit, data)
         _check_units(fit, data)
-        _check_threads(fit, model.sample(_MANY_ROWS // np.size(data[0]), seed))
+        many: Any = _MANY_ROWS // np.size(data[0])
+        many = [many // 8] * 8 if model._sequential else many
+        _check_threads(fit, model.sample(many, seed))
 
 
 def _require(holds: Any, rule: str) -> None:
@@ -61,7 +63,8 @@ def _assert_same(first: sf.Fit, second: sf.Fit, rule: str) -> None:
     for name, value in first.params.items():
         margin = 1e-4 * np.nan_to_num(first.se.get(name, 0.0)).max()
         # EM stops on the likelihood, which leaves the parameters about half of its digits.
-        margin += 1e-3 * np.abs(value).max() * (first._estimate.covariance is None)
+        by_em = first._estimate.covariance is None or second._estimate.covariance is None
+        margin += 1e-3 * np.abs(value).max() * by_em
         assert_allclose(second.params[name], value, 1e-6, margin, err_msg=f"{rule}: {name}")
 
 
@@ -77,9 +80,11 @@ def _made_up_data(template: Any, rng: np.random.Generator) -> Any:
         if template._has_units:
             return 1 + rng.lognormal(0, 0.5, shares.shape) + shares
         return rng.multinomial(20, shares) if template._discrete else shares
+    if template._layout[0] == "symbol":
+        return rng.choice(template._layout[1] or ["a", "b", "c"], _ROWS)
     support = template._support
     if template._discrete:
-        trials = int(min(support.high - support.low, 12)) if support.whole else 3
+        trials = int(min(support.high - support.low, 12))
         return max(support.low, 0) + rng.binomial(trials, 0.4, _ROWS)
     if np.isfinite([support.low, support.high]).all():
         return support.low + (support.high - support.low) * rng.beta(3, 5, _ROWS)
@@ -125,16 +130,26 @@ def _check_functions(model: Scalar, seed: int) -> None:
 
 
 def _check_weights(template: Distribution, data: Any, rng: np.random.Generator) -> None:
-    weights = rng.integers(0, 4, len(data))
-    weighted = sf.fit(template, data, weights=weights)
-    repeated = sf.fit(template, np.repeat(data, weights, axis=0))
+    repeats: Any
+    if template._sequential:
+        parts, weights = np.array_split(data, 4), np.array([2, 0, 1, 3])
+        data, repeats = (
+            sf.Sequences(parts),
+            sf.Sequences([parts[i] for i in np.arange(4).repeat(weights)]),
+        )
+    else:
+        weights = rng.integers(0, 4, len(data))
+        repeats = np.repeat(data, weights, axis=0)
+    weighted, repeated = sf.fit(template, data, weights=weights), sf.fit(template, repeats)
     _assert_same(weighted, repeated, "whole weights must equal repeated rows")
     assert_allclose(weighted.bic, repeated.bic, 1e-9, 1e-5, err_msg="weights must count in the BIC")
 
 
 def _check_missing(fit: sf.Fit, data: Any) -> None:
+    # In a sequence, a missing step changes nothing only at the end.
+    places = [len(data)] * 2 if fit.model._sequential else [0, 7]
     gaps = np.insert(
-        data.astype(float if data.dtype.kind in "fi" else object), [0, 7], np.nan, axis=0
+        data.astype(float if data.dtype.kind in "fi" else object), places, np.nan, axis=0
     )
     with_gaps = sf.fit(fit.template, gaps)
     _assert_same(fit, with_gaps, "missing rows must be skipped")
@@ -153,7 +168,7 @@ def _leaves(model: Any) -> list[Any]:
 
 def _check_units(fit: sf.Fit, data: Any) -> None:
     template: Any = fit.template
-    held = any(value is not None for value in template.params.values())
+    held = any(v is not None for leaf in _leaves(template) for v in leaf.params.values())
     if template._discrete or held or not template._has_units:
         return
     for factor in 1e-9, 1e9:
@@ -172,6 +187,6 @@ def _check_threads(fit: sf.Fit, data: Any) -> None:
     results = []
     for count in 1, 3:
         with sf.threads(count):
-            again = sf.fit(fit.template, data)
+            again = sf.fit(fit.template, data, restarts=2)
             results.append((again.model, again.loglik))
     _require(results[0] == results[1], "the number of threads must change no bit")

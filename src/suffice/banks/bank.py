@@ -21,6 +21,8 @@ class Context:
     textbook: bool = False
     #: Whether components keep their places, because a start or labels gave them meaning.
     keep_order: bool = False
+    #: A member with no more weight than this keeps its parameters.
+    negligible: float = 1e-200
 
     def column(self, index: int) -> "Context":
         return self if self.rows is None else replace(self, rows=self.rows.column(index))
@@ -55,6 +57,7 @@ class Bank:
     bounded = False
     #: Whether the likelihood has many peaks, so that many starts are needed.
     rugged = False
+    fewest_starts = 4
     #: Doubts about the data themselves.
     cautions: Sequence[str] = ()
 
@@ -122,6 +125,17 @@ class Bank:
     def step(self, expected: Expected, damping: float) -> Self:
         """The M-step from `evaluate`."""
         return self.updated(expected.stats, damping)
+
+    def refuse_impossible(self, rows: Rows) -> None:
+        """Raise an error that says where the rows have no probability, if that can be told."""
+
+    def remarks(self, expected: Expected) -> list[str]:
+        """What the data leave unidentified, by the last E-step."""
+        return []
+
+    def sample(self, rows: Rows, size: int, rng: np.random.Generator) -> Rows:
+        """The rows on which starts are tried."""
+        return rows.sample(size, rng, self.bounded)
 
     def doubt(self, n: float) -> float:
         """How much of the log-likelihood of `n` rows is owed to luck, when optima are compared."""

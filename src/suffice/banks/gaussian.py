@@ -32,7 +32,7 @@ class GaussianBank(Bank):
 
     def __init__(self, templates: Sequence[Any], context: Context, structure: str) -> None:
         self.templates, self.structure, self.size = templates, structure, len(templates)
-        self.shared = False
+        self.shared, self.negligible = False, context.negligible
         parts = [template._normal_parts for template in templates]
         self.given_means = {j: mean for j, (mean, _) in enumerate(parts) if mean is not None}
         self.given_covs = {j: cov for j, (_, cov) in enumerate(parts) if cov is not None}
@@ -145,7 +145,7 @@ class GaussianBank(Bank):
         return self._fitted(stats, stats.counts)
 
     def _fitted(self, stats: Scatters, divisors: Floats) -> Self:
-        means, scatters, empty = stats.means.copy(), stats.scatters, divisors < 1e-200
+        means, scatters, empty = stats.means.copy(), stats.scatters, divisors <= self.negligible
         if self.given_means:
             for j, mean in self.given_means.items():
                 means[j] = mean

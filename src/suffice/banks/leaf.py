@@ -35,7 +35,7 @@ class LeafBank(Bank):
 
     def __init__(self, template: Any, context: Context) -> None:
         self.template = self.model = template
-        self.blanks = template.blanks
+        self.blanks, self.negligible = template.blanks, context.negligible
         self.width = 8 if context.rows is None else 4 * context.rows.values[:1].size
         self.flaw: str | None = None
         self.unit = 1.0
@@ -69,7 +69,7 @@ class LeafBank(Bank):
     def updated(self, stats: Any, damping: float) -> Self:
         if not self.blanks:
             return self
-        if not stats.n > 1e-200:
+        if not stats.n > self.negligible:
             return self._with(flaw=EMPTY)
         try:
             return self._with(model=self._maximized(stats, damping), flaw=None)
@@ -109,10 +109,7 @@ class LeafBank(Bank):
         return self.template._features(rows)
 
     def relaxed(self) -> Self:
-        params, domains = self.model.params, self.model._domains
-        return self._with(
-            model=self.model._with(**{n: domains[n].relaxed(params[n]) for n in self.blanks})
-        )
+        return self._with(model=self.template._smoothed(self.model, 1000.0))
 
 
 @dataclass

@@ -44,7 +44,9 @@ class LatentBank(Bank):
         return order
 
     def flaws(self) -> list[str | None]:
-        flaws = self.members.flaws()
+        return self._named(self.members.flaws())
+
+    def _named(self, flaws: list[str | None]) -> list[str | None]:
         if not any(flaws):
             return [None]
         ordered = enumerate(flaws[j] for j in self._order(self.members.models()))

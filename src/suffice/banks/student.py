@@ -89,7 +89,7 @@ class StudentBank(GaussianBank):
     def updated(self, stats: Any, damping: float) -> Self:
         dfs, totals = list(self.dfs), np.array([score.n for score in stats.scores])
         for j in self.free:
-            if totals[j] > 1e-200 and dfs[j] < math.inf:
+            if totals[j] > self.negligible and dfs[j] < math.inf:
                 step = min(max(newton_step(stats.scores[j], [0])[0][0], -1.0), 1.0)
                 dfs[j] = min(dfs[j] * math.exp(damping * step), HUGE)
         # Dividing by the precisions' sum has the same fixed point, and converges much faster.

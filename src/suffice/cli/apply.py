@@ -25,6 +25,9 @@ def apply(
     impute: Annotated[
         bool, Option("--impute", help="Also write each column with its gaps filled, and their sds.")
     ] = False,
+    sequence: options.SequenceColumn = None,
+    order: options.Order = None,
+    day_first: options.DayFirst = None,
     sheet: options.Sheet = None,
     encoding: options.Encoding = None,
     delimiter: options.Delimiter = None,
@@ -35,6 +38,7 @@ def apply(
     import sys
 
     from suffice.cli import reporting
+    from suffice.cli.columns import Ordering, roles
     from suffice.cli.scoring import added_columns
     from suffice.data.files import read_table, write_table
     from suffice.present.saving import read_model
@@ -45,6 +49,7 @@ def apply(
         file, sheet=sheet, encoding=encoding, delimiter=delimiter, decimal=decimal, header=header
     )
     with reporting.naming_places(table):
+        source |= roles(Ordering.given(sequence, order, day_first))
         added = added_columns(model, source, table, columns, impute)
     write_table(table, added, output)
     for note in table.notes:

@@ -1,11 +1,15 @@
 """From the columns that options name to data."""
 
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from typing import Any, Self
+
+import numpy as np
 
 from suffice.core.errors import DataError
 from suffice.data.censored import Censored
 from suffice.data.files import Table
+from suffice.data.sequences import Sequences
 from suffice.data.symbols import encode, factorize, in_order
 
 
@@ -32,10 +36,6 @@ class Variable:
                 raise DataError(f"Name the column to use with --column: {listing}.")
             column = choices[0]
         return cls(*[name and table.find(name) for name in (column, event, lower, upper)])
-
-    @property
-    def roles(self) -> dict[str, str]:
-        return {role: name for role, name in asdict(self).items() if name}
 
     def __str__(self) -> str:
         return self.column or f"{self.lower} to {self.upper}"
@@ -89,7 +89,40 @@ def read_variables(table: Table, names: list[str], model: Any, keys: Any = None)
 
 def read_known(table: Table, column: str) -> tuple[Any, list[Any]]:
     """Labels as positions among their sorted names, NaN where unknown; and those names."""
-    numeric = table.find(column) in table.numeric_names()
-    distinct, index = factorize(table.numbers(column) if numeric else table.labels(column))
+    distinct, index = factorize(read_symbols(table, column))
     names = in_order(set(distinct) - {None, -1})
     return encode(distinct, index, names), list(names)
+
+
+@dataclass(frozen=True)
+class Ordering:
+    """How a table's rows form sequences. `first` is "day" or "month", for dates."""
+
+    sequence: str | None = None
+    order: str | None = None
+    first: str | None = None
+
+    @classmethod
+    def given(cls, sequence: str | None, order: str | None, day_first: bool | None) -> Self:
+        return cls(sequence, order, None if day_first is None else "day" if day_first else "month")
+
+    def arrange(self, table: Table, data: Any) -> Sequences:
+        ids = read_symbols(table, self.sequence) if self.sequence else None
+        times = read_symbols(table, self.order) if self.order else None
+        return Sequences._arranged(data, ids, times, self.first == "day" if self.first else None)
+
+
+def read_symbols(table: Table, column: str) -> Any:
+    """Numbers if every cell is one, so that 10 follows 9; otherwise text."""
+    labels = table.labels(column)
+    with suppress(DataError):
+        numbers = table.numbers(column)
+        # Text that numbers would merge, such as 1.1 and 1.10 or very long ids, stays text.
+        if len(np.unique(numbers)) == len(set(labels.tolist())):
+            return numbers
+    return labels
+
+
+def roles(*parts: Any) -> dict[str, str]:
+    """What a saved model needs to find the same columns again."""
+    return {role: name for part in parts if part for role, name in asdict(part).items() if name}

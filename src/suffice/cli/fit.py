@@ -73,7 +73,7 @@ def fit(
             data, candidates, kind=kind, by=criterion.lower(), method=method.lower(), weights=counts
         )
     if save:
-        write_model(ranking.best, save, variable.roles)
+        write_model(ranking.best, save, columns.roles(variable))
     if plot:
         plots.save_figure(sf.plot(ranking, data, counts, label=str(variable)), plot)
     censoring = data.counts if isinstance(data, sf.Censored) else {}

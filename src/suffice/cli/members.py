@@ -55,6 +55,8 @@ class Members:
             )
         elif len(names := names or default_columns(table, taken)) == 1:
             variable = Variable(names[0])
+            if not families and names[0] not in table.numeric_names():
+                texts = ["categorical"]
         models = [sf.Independent(by_column)] if len(by_column) > 1 else list(by_column.values())
         count = 1 if variable else len(names)
         choices = [
@@ -64,15 +66,18 @@ class Members:
         ]
         return cls([str(variable)] if variable else names, list(dict.fromkeys(choices)), variable)
 
+    def sized(self, counts: list[int]) -> list[tuple[Any, int, str | None]]:
+        """Each member, count and sharing to try. One member has nothing to share."""
+        every = (
+            (model, k, shared if k > 1 else None) for model, shared in self.choices for k in counts
+        )
+        return list(dict.fromkeys(every))
+
     def read(self, table: Table) -> Any:
         model = self.choices[0][0]
         if self.variable:
             return self.variable.read(table, model)
         return read_variables(table, self.names, model)
-
-    @property
-    def roles(self) -> dict[str, str] | None:
-        return self.variable.roles if self.variable else None
 
 
 def _of_tables(text: str) -> list[Any]:

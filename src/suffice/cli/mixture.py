@@ -37,7 +37,7 @@ def mixture(
     """Fit mixtures, and choose the number of components."""
     import suffice as sf
     from suffice.cli import reporting
-    from suffice.cli.columns import read_known
+    from suffice.cli.columns import read_known, roles
     from suffice.cli.members import Members
     from suffice.cli.model_names import parse_counts
     from suffice.data.files import read_table
@@ -53,14 +53,12 @@ def mixture(
             table, columns, family, structure, [weights, labels], (event, lower, upper)
         )
         candidates = [
-            sf.Mixture(model, k, shared=shared if k > 1 else None)
-            for model, shared in members.choices
-            for k in counts
+            sf.Mixture(model, k, shared=shared) for model, k, shared in members.sized(counts)
         ]
         known, names = read_known(table, labels) if labels else (None, [])
         ranking = sf.compare(
             members.read(table),
-            list(dict.fromkeys(candidates)),
+            candidates,
             by=criterion.lower(),
             weights=table.numbers(weights) if weights else None,
             labels=known,
@@ -72,7 +70,7 @@ def mixture(
             "Components " + ", ".join(f"{j}: {name}" for j, name in enumerate(names))
         )
     if save:
-        write_model(ranking.best, save, members.roles)
+        write_model(ranking.best, save, roles(members.variable))
     reporting.print_ranking(
         ranking, table, ", ".join(members.names), as_json, columns=members.names
     )

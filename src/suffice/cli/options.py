@@ -61,3 +61,15 @@ Structure = Annotated[
 ]
 Seed = Annotated[int, Option(min=0, help="Fixes the chance in the starts.")]
 Restarts = Annotated[int | None, Option(min=1, help="How many starts to try.")]
+SequenceColumn = Annotated[
+    str | None,
+    Option("--sequence", metavar="COLUMN", help="The column that tells sequences apart."),
+]
+Order = Annotated[
+    str | None,
+    Option(metavar="COLUMN", help="The column of numbers or dates that orders the rows."),
+]
+DayFirst = Annotated[
+    bool | None, Option("--day-first/--month-first", help="How to read a date such as 01/02/2024.")
+]
+Folds = Annotated[int, Option(min=2, help="The number of parts in cross-validation.")]

@@ -47,9 +47,9 @@ def naming_places(table: Table) -> Iterator[None]:
 
 
 def print_ranking(
-    ranking: Comparison, table: Table, heading: str, as_json: bool, **facts: Any
+    ranking: Comparison, table: Table, heading: str, as_json: bool, ending: str = "", **facts: Any
 ) -> None:
-    """Print a ranking. `facts` say what was read, as `heading` does in words."""
+    """Print a ranking. `facts` go in the JSON, for what `heading` and `ending` say in words."""
     failures = [
         Failure(failure.model, _placed(failure.error, table)) for failure in ranking.failures
     ]
@@ -59,6 +59,7 @@ def print_ranking(
         print(heading, *table.notes, body, sep="\n")
         if not alone and isinstance(ranking.best.model, Latent):
             print(f"\n{ranking.best}")
+        print(ending, end="")
         return
     best = ranking.best
     record = facts | {
@@ -74,4 +75,8 @@ def print_ranking(
         ],
         "failures": [{"family": f.model.name, "reason": f.reason} for f in failures],
     }
+    print_json(record)
+
+
+def print_json(record: dict[str, Any]) -> None:
     print(json.dumps(plain(record), indent=2, allow_nan=False))

@@ -1,10 +1,15 @@
 """The columns that `suffice apply` adds to a table."""
 
+from dataclasses import fields
 from typing import Any
 
-from suffice.cli.columns import Variable, default_columns, listed_columns, read_variables
+import numpy as np
+
+from suffice.cli.columns import Ordering, Variable, default_columns, listed_columns, read_variables
 from suffice.core.errors import DataError, ModelError
 from suffice.data.files import Table
+from suffice.models.classifier import Classifier
+from suffice.models.hmm import HMM
 from suffice.models.mixture import Mixture
 
 
@@ -12,32 +17,57 @@ def added_columns(
     model: Any, source: dict[str, str], table: Table, columns: list[str] | None, impute: bool
 ) -> dict[str, Any]:
     model._require_filled()
-    names, data = _read_for(
-        model, source, table, listed_columns(table, columns) if columns else None
+    if impute and not hasattr(model, "impute"):
+        raise ModelError(
+            f"--impute needs a model of several normal or t variables, not {model.name}."
+        )
+    variable, ordering = (
+        kind(*[source.get(f.name) for f in fields(kind)]) for kind in (Variable, Ordering)
     )
+    names = listed_columns(table, columns) if columns else []
+    names, data = _read_for(model, table, names, variable, ordering)
+    if not model._sequential:
+        return _of_cases(model, data) | (_imputed(model, data, names) if impute else {})
+    data = ordering.arrange(table, data)  # type: ignore[union-attr]
+    owners = np.repeat(np.arange(len(data)), data.lengths)[np.argsort(data.positions)]
+    added = {name: values[owners] for name, values in _of_cases(model, data).items()}
+    if isinstance(model, HMM):
+        added |= {"state": model.decode(data)} | _probabilities(model.smooth(data), range(model.k))
+    return {"sequence_loglik" if name == "loglik" else name: own for name, own in added.items()}
+
+
+def _of_cases(model: Any, data: Any) -> dict[str, Any]:
+    """For each row or, for a model of sequences, each sequence."""
+    if isinstance(model, Classifier):
+        return {"predicted": model.predict(data)} | _probabilities(
+            model.predict_proba(data), model.classes
+        )
     added = {"loglik": model.logpdf(data)}
     if isinstance(model, Mixture):
         added["component"] = model.predict(data)
-        added |= {f"probability_{j}": p for j, p in enumerate(model.responsibilities(data).T)}
-    if impute:
-        if not hasattr(model, "impute"):
-            raise ModelError(
-                f"--impute needs a model of several normal or t variables, not {model.name}."
-            )
-        values, sds = model.impute(data)
-        for c, name in enumerate(names):
-            added |= {f"{name}_imputed": values[:, c], f"{name}_sd": sds[:, c]}
+        added |= _probabilities(model.responsibilities(data), range(model.k))
     return added
 
 
+def _probabilities(probabilities: Any, names: Any) -> dict[str, Any]:
+    return {f"probability_{name}": p for name, p in zip(names, probabilities.T, strict=True)}
+
+
+def _imputed(model: Any, data: Any, names: list[str]) -> dict[str, Any]:
+    values, sds = model.impute(data)
+    kinds = ("imputed", values), ("sd", sds)
+    return {f"{name}_{kind}": own[:, c] for c, name in enumerate(names) for kind, own in kinds}
+
+
 def _read_for(
-    model: Any, source: dict[str, str], table: Table, names: list[str] | None
+    model: Any, table: Table, names: list[str], variable: Any, ordering: Any
 ) -> tuple[list[str], Any]:
     layout = model._layout
     dimension, own = layout[1:3] if layout[0] == "table" else (1, None)
-    if layout[0] != "table" and source and not names:
-        return [], Variable(**source).read(table, model)
-    names = names or [table.find(name) for name in own or ()] or default_columns(table, [])
+    if layout[0] != "table" and variable != Variable() and not names:
+        return [], variable.read(table, model)
+    names = names or [table.find(name) for name in own or ()]
+    names = names or default_columns(table, [ordering.sequence, ordering.order])
     if len(names) != dimension:
         raise DataError(
             f"The model has {dimension} variables, but {len(names)} columns were found. "

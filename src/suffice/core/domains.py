@@ -14,8 +14,6 @@ import numpy as np
 
 from suffice.core.errors import ModelError
 
-_NEAR_EDGE = 1e-3
-
 
 def normalized(totals: Any) -> Any:
     """Shares along the last axis."""
@@ -65,8 +63,8 @@ class Domain:
     def from_coordinate(self, coordinate: Any) -> Any:
         return coordinate
 
-    def relaxed(self, value: Any) -> Any:
-        """The value, moved off any edge from which EM could not return."""
+    def smoothed(self, value: Any, n: float) -> Any:
+        """An estimate from `n` rows, as if each outcome had been seen half a time more."""
         return value
 
     def interval(self, value: Any, margin: Any) -> tuple[Any, Any]:
@@ -91,6 +89,9 @@ class Positive(Domain):
     def from_coordinate(self, coordinate: Any) -> Any:
         return np.exp(np.clip(coordinate, -690, 690))
 
+    def smoothed(self, value: Any, n: float) -> Any:
+        return 0.5 / n if self.edges and value == 0 else value
+
 
 class Probability(Domain):
     def _holds(self, value: Any) -> bool:
@@ -108,8 +109,8 @@ class Probability(Domain):
     def from_coordinate(self, coordinate: Any) -> Any:
         return math.sin(coordinate) ** 2
 
-    def relaxed(self, value: Any) -> Any:
-        return min(max(value, _NEAR_EDGE), 1 - _NEAR_EDGE)
+    def smoothed(self, value: Any, n: float) -> Any:
+        return (value * n + 0.5) / (n + 1)
 
 
 class Whole(Positive):
@@ -146,6 +147,10 @@ class Array(Domain):
         return value - margin, value + margin
 
 
+class Matrix(Array):
+    ndim = 2
+
+
 class Simplex(Array):
     def _holds(self, value: Any) -> bool:
         return bool((value >= 0).all() and (abs(value.sum(axis=-1) - 1) < 1e-8).all())
@@ -160,12 +165,16 @@ class Simplex(Array):
     def from_coordinate(self, coordinate: Any) -> Any:
         return normalized(coordinate * coordinate)
 
-    def relaxed(self, value: Any) -> Any:
-        return normalized(value + _NEAR_EDGE / value.shape[-1])
+    def smoothed(self, value: Any, n: float) -> Any:
+        return normalized(value * n + 0.5)
 
     def interval(self, value: Any, margin: Any) -> tuple[Any, Any]:
         low, high = np.vectorize(PROBABILITY.interval, otypes=[float, float])(value, margin)
         return low, high
+
+
+class Stochastic(Simplex):
+    ndim = 2
 
 
 class PositiveArray(Array, Positive):
@@ -224,6 +233,8 @@ PROBABILITY = Probability("a number from 0 to 1", edges=(0.0, 1.0))
 POSITIVE_PROBABILITY = Probability("a number above 0 and at most 1", edges=(1.0,))
 WHOLE = Whole("a whole number, 1 or more")
 VECTOR = Array("a list of finite numbers")
+MATRIX = Matrix("a matrix of finite numbers")
 POSITIVE_VECTOR = PositiveArray("a list of finite numbers above 0")
 COVARIANCE = PositiveDefinite("a symmetric, positive definite matrix")
+STOCHASTIC = Stochastic("a matrix of probabilities in which each row sums to 1")
 SIMPLEX = Simplex("a list of probabilities that sum to 1")

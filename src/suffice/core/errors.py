@@ -35,3 +35,7 @@ class FitWarning(UserWarning):
 
 class ConvergenceWarning(FitWarning):
     """The search stopped before it reached a maximum."""
+
+
+class ImpossiblePathWarning(UserWarning):
+    """A step-by-step decoder gave states that the model cannot pass through."""

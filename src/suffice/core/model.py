@@ -97,7 +97,8 @@ class Model(_Declared):
         params = self.params
         if unknown := values.keys() - params.keys():
             raise ModelError(f"{self!r} has no parameter {min(unknown)}; it has {list(params)}.")
-        model = self._with(**self._accept({k: v for k, v in values.items() if params[k] is None}))
+        model = self._with()
+        model = model._with(**model._accept({k: v for k, v in values.items() if params[k] is None}))
         model._check()
         return model
 

@@ -1,6 +1,7 @@
 """From array-likes, columns and tables to float arrays in which NaN means missing."""
 
 import math
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -16,10 +17,18 @@ def as_array(data: Data) -> np.ndarray:
     """A NumPy view or copy of `data`, with its own type."""
     if type(data) is np.ndarray:
         return data
+    if isinstance(data, Mapping) and len(data) == 1:
+        return as_array(*data.values())
+    if isinstance(data, Mapping):
+        raise DataError(
+            f"The data must be one column, but there are {list(data)!r:.200}. Select one."
+        )
     if isinstance(data, np.ma.MaskedArray):
         return np.where(np.ma.getmaskarray(data), np.array(None), data.data)
     try:
         array = np.asarray(data)
+    except DataError:
+        raise
     except ValueError:
         raise DataError("The rows of the data differ in length; use NaN for gaps.") from None
     # NumPy turns every cell of a mixed list into text, NaN included.

@@ -12,6 +12,8 @@ from suffice.data.support import Support
 
 def as_numbers(data: Data) -> Floats | Censored:
     """Floats, or ranges if the data are `Censored` or hold text such as "<150"."""
+    if isinstance(data, dict) and len(data) == 1:
+        (data,) = data.values()
     if isinstance(data, Censored):
         return data
     try:

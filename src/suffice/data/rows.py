@@ -161,17 +161,18 @@ class Rows:
         else:
             drawn = rng.choice(len(self), size, p=self.given_weights / self.n)
         chosen, counts = np.unique(drawn, return_counts=True)
-        extra = np.zeros(0, np.intp)
+        extra = self._extremes() if extremes else np.zeros(0, np.intp)
         if self.labels is not None:
             known = np.setdiff1d(np.flatnonzero(self.labels >= 0), chosen)
             chosen = np.append(chosen, rng.permutation(known)[: size // 4])
             counts = np.append(counts, np.ones(len(chosen) - len(counts)))
-        if extremes:
-            points = self.points.reshape(len(self), -1)
-            extra = np.append(np.nanargmin(points, axis=0), np.nanargmax(points, axis=0))
         sample = self[np.append(chosen, extra)]
         sample.given_weights = np.append(counts, np.full(len(extra), size / len(self)))
         return sample
+
+    def _extremes(self) -> Ints:
+        points = self.points.reshape(len(self), -1)
+        return np.append(np.nanargmin(points, axis=0), np.nanargmax(points, axis=0))
 
     def tallied(self) -> "Rows":
         """One row for each distinct value of one variable."""
@@ -194,20 +195,33 @@ class Rows:
         values = np.unique(self.values)
         return Rows(values, gaps=self.gaps), values.searchsorted(self.values)
 
-    def blocks(self, width: int = 1) -> list["Rows"]:
+    def spans(self, width: int) -> list[slice]:
         """Blocks of equal length, for work that holds `width` numbers per row."""
+        count = -(-len(self) // min(max(_CELLS // width, _SHORTEST), _BLOCK))
+        # An even number of blocks keeps two or more threads equally busy.
+        size = max(-(-len(self) // max(count + count % 2 * (count > 1), 1)), 1)
+        return [slice(start, start + size) for start in range(0, len(self) or 1, size)]
+
+    def blocks(self, width: int = 1) -> list["Rows"]:
         if width not in self._blocks:
-            count = -(-len(self) // min(max(_CELLS // width, _SHORTEST), _BLOCK))
-            # An even number of blocks keeps two or more threads equally busy.
-            size = max(-(-len(self) // max(count + count % 2 * (count > 1), 1)), 1)
-            self._blocks[width] = [self[i : i + size] for i in range(0, len(self) or 1, size)]
+            self._blocks[width] = [self[span] for span in self.spans(width)]
         return self._blocks[width]
+
+    def _is_small(self, width: int) -> bool:
+        return len(self) <= _BLOCK and len(self) * width <= _CELLS
 
     def reduce(self, statistic: Callable[["Rows"], S], width: int = 1) -> S:
         """Merge a statistic of each block."""
-        if len(self) <= _BLOCK and len(self) * width <= _CELLS:
+        if self._is_small(width):
             return statistic(self)
         return reduce(statistic, self.blocks(width), threaded=len(self) * width >= _CELLS)
+
+    def reduce_spans(self, statistic: Callable[["Rows", slice], S], width: int) -> S:
+        """As `reduce`, for a statistic that also needs to know where its block lies."""
+        if self._is_small(width):
+            return statistic(self, slice(None))
+        located = list(zip(self.blocks(width), self.spans(width), strict=True))
+        return reduce(lambda pair: statistic(*pair), located, threaded=len(self) * width >= _CELLS)
 
     def map(self, function: Callable[["Rows"], Any], width: int = 1) -> Any:
         """Join a result per row, along the first axis, from each block."""

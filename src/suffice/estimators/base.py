@@ -32,3 +32,10 @@ def as_seed(random_state: Any) -> Seed:
     if isinstance(random_state, np.random.RandomState):
         return int(random_state.randint(2**31))
     return random_state
+
+
+def class_array(classes: Any, y: Data) -> Any:
+    """The classes in the type of the labels that were given."""
+    return np.array(
+        classes, dtype=np.asarray(y).dtype if len(set(map(type, classes))) == 1 else object
+    )

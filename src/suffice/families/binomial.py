@@ -62,6 +62,9 @@ class _Successes(Discrete):
         last = np.eye(len(self._domains))[-1]
         return self._score_of(stats, (stats.mean - mean) * last, np.diag(-var * last))
 
+    def _smoothed(self, filled: Self, n: float) -> Self:
+        return super()._smoothed(filled, n * filled._trials)
+
     def _information(self) -> Floats:
         return np.eye(len(self._domains)) * self._moments()[1]
 

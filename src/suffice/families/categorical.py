@@ -1,5 +1,7 @@
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Self
@@ -18,6 +20,18 @@ from suffice.data.intake import read_column
 from suffice.data.rows import Rows
 from suffice.data.symbols import Symbol, as_symbol, encode, factorize, in_order
 from suffice.families.univariate import Univariate
+
+_lenient = ContextVar("unknown_symbols_are_missing", default=False)
+
+
+@contextmanager
+def unknown_symbols_missing() -> Iterator[None]:
+    """Read a symbol that a model does not have as a missing value, however deep in it."""
+    token = _lenient.set(True)
+    try:
+        yield
+    finally:
+        _lenient.reset(token)
 
 
 @dataclass
@@ -71,9 +85,12 @@ class Categorical(Univariate):
         return table[np.nan_to_num(x).astype(np.intp)]
 
     def _sample(self, rng: np.random.Generator, n: int) -> Any:
+        return self._symbol_array[rng.choice(len(self.symbols), n, p=self.probs)]
+
+    @property
+    def _symbol_array(self) -> Any:
         kinds = {isinstance(symbol, str) for symbol in self.symbols}
-        symbols = np.array(self.symbols, dtype=object if len(kinds) > 1 else None)
-        return symbols[rng.choice(len(symbols), n, p=self.probs)]
+        return np.array(self.symbols, dtype=object if len(kinds) > 1 else None)
 
     def _in_numeric_order(self) -> tuple[Floats, Floats]:
         if any(isinstance(symbol, str) for symbol in self.symbols):
@@ -126,7 +143,10 @@ class Categorical(Univariate):
 
     def _read(self, data: Data, weights: Data = None) -> Rows:
         distinct, index = factorize(data)
-        rows = read_column(encode(distinct, index, self.symbols), weights, True)
+        codes = encode(distinct, index, self.symbols)
+        rows = read_column(
+            np.where(codes < 0, np.nan, codes) if _lenient.get() else codes, weights, True
+        )
         if (unknown := (rows.values < 0) & (rows.weights > 0)).any():
             row = int(unknown.argmax())
             problem = f"{distinct[index[row]]!r} is not among the symbols {self.symbols!r:.200}."

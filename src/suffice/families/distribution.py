@@ -242,6 +242,13 @@ class Distribution(Model):
         """The statistic that `_estimate` takes, expected over any gaps under this model."""
         raise NotImplementedError
 
+    def _smoothed(self, filled: Self, n: float) -> Self:
+        """`filled`, fitted to `n` rows, with no outcome ruled out only because it was not seen."""
+        params, domains = filled.params, self._domains
+        return filled._with(
+            **{name: domains[name].smoothed(params[name], n) for name in self.blanks}
+        )
+
     def _start_from(self, rows: Rows) -> Self:
         """A rough fit."""
         raise NotImplementedError

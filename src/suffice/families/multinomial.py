@@ -47,6 +47,11 @@ class Multinomial(Vector):
             vars(self)["trials"] = WHOLE.accept("Multinomial's trials", self.trials)
 
     @property
+    def mean(self) -> Floats:
+        self._require_filled()
+        return self.probs * (self.trials or 1)
+
+    @property
     def _discrete(self) -> bool:
         return True
 
@@ -85,6 +90,9 @@ class Multinomial(Vector):
     def _start_from(self, rows: Rows) -> Self:
         d = rows.values.shape[1]
         return self._estimate(self._with(probs=np.full(d, 1 / d))._expect(rows, rows.weights))
+
+    def _smoothed(self, filled: Self, n: float) -> Self:
+        return super()._smoothed(filled, n * (filled.trials or 1))
 
     def _features(self, rows: Rows) -> Floats:
         return np.sqrt(rows.values / np.nansum(rows.values, axis=1, keepdims=True))

@@ -27,6 +27,11 @@ class MultivariateT(Elliptical):
     def _centre_and_matrix(self) -> tuple[Any, Any]:
         return self.loc, self.scale
 
+    @property
+    def mean(self) -> Floats:
+        self._require_filled()
+        return self.loc if self.df > 1 else self.loc * math.nan
+
     _normal_parts = _centre_and_matrix
 
     def _from_normal_parts(self, mean: Floats, cov: Floats) -> Self:

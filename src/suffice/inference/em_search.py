@@ -28,9 +28,14 @@ _SAMPLE, _ROWS_PER_PARAMETER, _LARGEST_SAMPLE = 3000, 10, 20_000
 
 
 def fit_by_em(template: Any, rows: Rows, method: str, options: Options) -> Estimate:
-    if template.blanks and (k := getattr(template, "k", 1)) > max(len(rows), rows.n):
+    if (
+        template.blanks
+        and (k := getattr(template, "k", 1)) > max(len(rows), rows.n)
+        and options.start is None
+    ):
         raise FitError(f"{k} components or states cannot be fitted to {len(rows)} rows. Use fewer.")
-    if template._discrete and rows.values.ndim == 1 and rows.upper is None and rows.labels is None:
+    plain = rows.values.ndim == 1 and rows.upper is None and rows.labels is None
+    if plain and template._discrete and not template._sequential:
         rows = rows.tallied()
     keep_order = options.start is not None or rows.labels is not None
     bank = make_bank([template], Context(rows, method == "em", keep_order))
@@ -48,6 +53,7 @@ def fit_by_em(template: Any, rows: Rows, method: str, options: Options) -> Estim
         if not template.blanks:
             return Estimate(template, run.loglik, None)
         if not math.isfinite(run.loglik):
+            bank.refuse_impossible(rows)
             raise FitError(
                 "Some row is impossible under the start. Give one that allows every row."
             )
@@ -55,7 +61,7 @@ def fit_by_em(template: Any, rows: Rows, method: str, options: Options) -> Estim
     settled = run.bank.settled()
     loglik = run.loglik if settled is run.bank else Run(settled, rows, False, progress).loglik
     estimate = Estimate(settled.models()[0], loglik, None, run.history, run.converged(tol))
-    estimate.cautions += settled.cautions
+    estimate.cautions += [*settled.cautions, *run.bank.remarks(run.point.expected)]
     if flaw := run.flaw:
         subject = f"it {flaw}" if flaw.startswith("has") else flaw
         estimate.degenerate = True
@@ -72,7 +78,7 @@ class _Search:
     def __init__(self, bank: Bank, rows: Rows, options: Options, progress: Progress) -> None:
         self.bank, self.rows, self.progress = bank, rows, progress
         self.rng, self.restarts = np.random.default_rng(options.seed), options.restarts
-        self.sample = rows.sample(_SAMPLE, self.rng, bank.bounded)
+        self.sample = bank.sample(rows, _SAMPLE, self.rng)
         self.failure: SufficeError | None = None
 
     def best(self) -> Bank:
@@ -81,13 +87,17 @@ class _Search:
             return first if self.sample is self.rows else first.relaxed()
         size = len(first.vector()) if first is not None else 1
         if (wanted := min(_ROWS_PER_PARAMETER * size, _LARGEST_SAMPLE)) > _SAMPLE:
-            self.sample = self.rows.sample(wanted, self.rng, self.bank.bounded)
+            self.sample = self.bank.sample(self.rows, wanted, self.rng)
         # Large models get fewer starts: each costs more, and their clusters overlap less.
-        count = self.restarts or int(np.clip(3e7 / (len(self.sample) * (size + 100)), 4, 22))
+        count = self.restarts or int(
+            np.clip(3e7 / (len(self.sample) * (size + 100)), self.bank.fewest_starts, 22)
+        )
         self.progress.stage = f"{count} starts"
         starts = [first, *[self._start(style) for style in range(1, count)]]
         optima = self._explore(start for start in starts if start is not None)
         if not optima:
+            if first is not None:
+                first.refuse_impossible(self.sample)
             raise self.failure or FitError(
                 "Under every start that was tried, some row is impossible."
             )

@@ -13,9 +13,11 @@ from suffice.core.statistics import Sample
 from suffice.core.types import Data, Floats, Seed
 from suffice.data.intake import informative
 from suffice.data.rows import Rows
+from suffice.data.sequence_rows import SequenceRows
 from suffice.families.distribution import Distribution, Summary
 from suffice.families.normal import Normal
 from suffice.families.univariate import Univariate
+from suffice.inference.chains import fit_chain
 from suffice.inference.em_search import fit_by_em
 from suffice.inference.existence import check_spread, no_estimate
 from suffice.inference.likelihood import from_statistic, maximize_likelihood
@@ -23,6 +25,7 @@ from suffice.inference.moments import match_moments
 from suffice.inference.request import check_request, checked_start
 from suffice.inference.result import Estimate, Fit, Options
 from suffice.models.independent import Independent
+from suffice.models.markov import MarkovChain
 
 
 def fit(
@@ -50,11 +53,11 @@ def fit(
         Maximum likelihood by the fastest route; by plain EM steps; by EM steps that only improve;
         the same with a normal's variance corrected; or the method of moments.
     weights : array-like of shape (n,), optional
-        How many times each row counts.
+        How many times each row counts; for a model of sequences, each sequence.
     start : Model, optional
         A filled model to search from, in place of the usual starts.
     labels : array-like of shape (n,), optional
-        For a mixture, each row's component where it is known; −1 or missing elsewhere.
+        For a mixture or an HMM, each row's component or state where it is known; −1 or missing elsewhere.
     max_iter : int, optional
         The most steps to take. Reaching it gives a warning and `converged=False`.
     tol : float, optional
@@ -99,8 +102,12 @@ def fit_quietly(model: Any, data: Data, method: str, weights: Data, options: Opt
         )
         raise DataError(f"There are no values to fit: {cause}.")
     with np.errstate(all="ignore"):
-        estimate = _estimate(template, source, method, options)
-    if isinstance(source, Rows) and source.n < len(source) / 2:
+        estimate = estimate_from(template, source, method, options)
+    if (
+        isinstance(source, Rows)
+        and source.given_weights is not None
+        and source.given_weights.mean() < 0.5
+    ):
         estimate.notes.append(
             f"The weights of {len(source):,} rows total {source.n:.4g}, which the standard errors "
             "and the BIC take as the number of observations."
@@ -108,11 +115,17 @@ def fit_quietly(model: Any, data: Data, method: str, weights: Data, options: Opt
     return Fit(template, estimate, method, source.n, n_missing)
 
 
-def _estimate(template: Any, source: Rows | Summary, method: str, options: Options) -> Estimate:
+def estimate_from(template: Any, source: Rows | Summary, method: str, options: Options) -> Estimate:
     if isinstance(source, Summary):
         source = _opened(template, source)
     if isinstance(template, Independent):
         return _by_column(template, source, method, options)
+    if (
+        isinstance(template, MarkovChain)
+        and isinstance(source, SequenceRows)
+        and method not in ("moments", "unbiased")
+    ):
+        return fit_chain(template, source, method, options)
     if isinstance(template, Univariate):
         check_spread(template, source)
     elif isinstance(source, Rows) and (
@@ -175,7 +188,7 @@ def _by_column(
         # Only a normal has an unbiased form; the other columns are fitted as usual.
         own_method = "ml" if method == "unbiased" and not isinstance(part, Normal) else method
         with template._naming(index):
-            estimates.append(_estimate(part, column, own_method, own))
+            estimates.append(estimate_from(part, column, own_method, own))
     fitted = [e for e, part in zip(estimates, template.parts, strict=True) if part.blanks]
     return Estimate(
         template._with(parts=tuple(estimate.model for estimate in estimates)),

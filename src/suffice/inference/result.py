@@ -158,6 +158,12 @@ class Fit:
             "standard error."
             for name in self.boundary
         ]
+        return cautions + self._doubts
+
+    @property
+    def _doubts(self) -> list[str]:
+        """The cautions that are about the model, rather than its standard errors."""
+        cautions = []
         if not self.converged:
             cautions.append(
                 f"The search did not converge in {self.n_iter} steps, so this may not be the "

@@ -1,7 +1,7 @@
-"""A strip is four vector registers of floats that kernels use like one number.
+"""A strip is one or four vector registers of floats, which kernels use like one number.
 
-Loops over strips are vectorised by construction, with enough independent work to hide the latency
-of each instruction. Arithmetic mixes strips and plain numbers.
+Loops over strips are vectorised by construction, and a long strip holds enough independent work to
+hide the latency of each instruction. Arithmetic mixes strips and plain numbers.
 """
 
 import math
@@ -18,20 +18,20 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 from suffice.core.types import Floats
 from suffice.kernels.compiler import inlined
 
-WIDTH = 32 if binding.get_host_cpu_features().get("avx512f") else 16
+#: The floats in a short strip, which is one register, and in a long one.
+SHORT = 8 if binding.get_host_cpu_features().get("avx512f") else 4
+WIDTH = 4 * SHORT
 #: Rows per tile, and the padded length that keeps a tile's lines from sharing cache sets.
 TILE, STRIDE = 256, 264
 
-_FLOATS, _BITS = ir.VectorType(ir.DoubleType(), WIDTH), ir.VectorType(ir.IntType(64), WIDTH)
-
 
 class Strip(types.Type):
-    def __init__(self) -> None:
-        super().__init__(name="Strip")
+    def __init__(self, width: int) -> None:
+        super().__init__(name=f"Strip{width}")
+        self.floats = ir.VectorType(ir.DoubleType(), width)
 
 
-_STRIP = Strip()
-register_model(Strip)(lambda manager, kind: models.PrimitiveModel(manager, kind, _FLOATS))
+register_model(Strip)(lambda manager, kind: models.PrimitiveModel(manager, kind, kind.floats))
 
 
 def aligned(lines: int, length: int = STRIDE) -> Floats:
@@ -46,27 +46,30 @@ def _lanes(indices: Any) -> Any:
     return ir.Constant(ir.VectorType(ir.IntType(32), len(indices)), indices)
 
 
-def _as_strip(context: Any, builder: Any, kind: Any, value: Any) -> Any:
-    if kind == _STRIP:
-        return value
-    number = context.cast(builder, value, kind, types.float64)
-    first = builder.insert_element(_FLOATS(ir.Undefined), number, ir.IntType(32)(0))
-    return builder.shuffle_vector(first, first, _lanes([0] * WIDTH))
+def _strip_among(*kinds: Any) -> Strip | None:
+    return next((kind for kind in kinds if isinstance(kind, Strip)), None)
 
 
 def _lowering(emit: Callable[..., Any]) -> Callable[..., Any]:
+    """Lower a function of strips, with any plain number among them spread over the lanes."""
+
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        pairs = zip(signature.args, values, strict=True)
-        return emit(builder, *[_as_strip(context, builder, *pair) for pair in pairs])
+        strip: Any = _strip_among(*signature.args, signature.return_type)
+
+        def spread(kind: Any, value: Any) -> Any:
+            if kind == strip:
+                return value
+            number = context.cast(builder, value, kind, types.float64)
+            first = builder.insert_element(strip.floats(ir.Undefined), number, ir.IntType(32)(0))
+            return builder.shuffle_vector(first, first, _lanes([0] * strip.floats.count))
+
+        return emit(builder, *map(spread, signature.args, values))
 
     return lower
 
 
 def _define_operator(function: Any, instruction: str) -> None:
-    def typer(left: Any, right: Any) -> Any:
-        return _STRIP if _STRIP in (left, right) else None
-
-    type_callable(function)(lambda context: typer)
+    type_callable(function)(lambda context: lambda left, right: _strip_among(left, right))
     lower = _lowering(lambda builder, a, b: getattr(builder, instruction)(a, b, flags=["contract"]))
     for kinds in (Strip, Strip), (Strip, types.Number), (types.Number, Strip):
         lower_builtin(function, *kinds)(lower)
@@ -77,35 +80,42 @@ for _name, _instruction in ("add", "fadd"), ("sub", "fsub"), ("mul", "fmul"), ("
     _define_operator(getattr(operator, f"i{_name}"), _instruction)
 
 
-def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+def _address(context: Any, builder: Any, signature: Any, values: Any, strip: Strip) -> Any:
     kind = signature.args[0]
     array = context.make_array(kind)(context, builder, values[0])
     index = [context.cast(builder, values[i], signature.args[i], types.intp) for i in (1, 2)]
     pointer = cgutils.get_item_pointer(context, builder, kind, array, index)
-    return builder.bitcast(pointer, _FLOATS.as_pointer())
+    return builder.bitcast(pointer, strip.floats.as_pointer())
 
 
-@intrinsic
-def load(_: Any, array: Any, line: Any, at: Any) -> Any:
-    """`array[line, at : at + WIDTH]`, unchecked."""
+def _constructors(strip: Strip) -> tuple[Any, Any]:
+    @intrinsic
+    def load(_: Any, array: Any, line: Any, at: Any) -> Any:
+        """The strip that begins at `array[line, at]`, unchecked."""
 
-    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.load(_address(context, builder, signature, values), align=8, typ=_FLOATS)
+        def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            address = _address(context, builder, signature, values, strip)
+            return builder.load(address, align=8, typ=strip.floats)
 
-    return _STRIP(array, line, at), lower
+        return strip(array, line, at), lower
+
+    @intrinsic
+    def splat(_: Any, number: Any) -> Any:
+        return strip(number), _lowering(lambda builder, spread: spread)
+
+    return load, splat
+
+
+load, splat = _constructors(Strip(WIDTH))
+load_short, splat_short = _constructors(Strip(SHORT))
 
 
 @intrinsic
 def store(_: Any, array: Any, line: Any, at: Any, strip: Any) -> Any:
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        builder.store(values[3], _address(context, builder, signature, values), align=8)
+        builder.store(values[3], _address(context, builder, signature, values, strip), align=8)
 
-    return types.void(array, line, at, _STRIP), lower
-
-
-@intrinsic
-def splat(_: Any, number: Any) -> Any:
-    return _STRIP(number), _lowering(lambda builder, strip: strip)
+    return types.void(array, line, at, strip), lower
 
 
 @intrinsic
@@ -115,7 +125,8 @@ def if_less(_: Any, left: Any, right: Any, yes: Any, no: Any) -> Any:
     def emit(builder: Any, left: Any, right: Any, yes: Any, no: Any) -> Any:
         return builder.select(builder.fcmp_ordered("<", left, right), yes, no)
 
-    return _STRIP(left, right, yes, no), _lowering(emit)
+    strip: Any = _strip_among(left, right)
+    return strip(left, right, yes, no), _lowering(emit)
 
 
 def _folding(combine: Callable[..., Any]) -> Callable[..., Any]:
@@ -143,10 +154,11 @@ def largest(_: Any, strip: Any) -> Any:
 
 def _on_bits(*steps: tuple[str, int]) -> Callable[..., Any]:
     def emit(builder: Any, strip: Any) -> Any:
-        bits = builder.bitcast(strip, _BITS)
+        kind = ir.VectorType(ir.IntType(64), strip.type.count)
+        bits = builder.bitcast(strip, kind)
         for instruction, operand in steps:
-            bits = getattr(builder, instruction)(bits, ir.Constant(_BITS, [operand] * WIDTH))
-        return builder.bitcast(bits, _FLOATS)
+            bits = getattr(builder, instruction)(bits, kind([operand] * kind.count))
+        return builder.bitcast(bits, strip.type)
 
     return _lowering(emit)
 
@@ -154,13 +166,13 @@ def _on_bits(*steps: tuple[str, int]) -> Callable[..., Any]:
 @intrinsic
 def _into_exponent(_: Any, strip: Any) -> Any:
     """2ⁿ, from the float 2⁵² + 1023 + n."""
-    return _STRIP(strip), _on_bits(("shl", 52))
+    return strip(strip), _on_bits(("shl", 52))
 
 
 @intrinsic
 def _out_of_exponent(_: Any, strip: Any) -> Any:
     """2⁵² + 1023 + n, from a positive float in [2ⁿ, 2ⁿ⁺¹)."""
-    return _STRIP(strip), _on_bits(("lshr", 52), ("or_", 0x433 << 52))
+    return strip(strip), _on_bits(("lshr", 52), ("or_", 0x433 << 52))
 
 
 _BIAS = 2.0**52 + 1023

@@ -79,6 +79,11 @@ class Composite(Distribution):
         pairs = zip(self._children, filled._children, strict=True)
         return own + sum(template._count_free(child) for template, child in pairs)
 
+    def _smoothed(self, filled: Self, n: float) -> Self:
+        pairs = zip(self._children, filled._children, strict=True)
+        children = tuple(template._smoothed(child, n) for template, child in pairs)
+        return filled._with(**{self._children_field: children})
+
     def _n_free(self, name: str) -> int:
         return self._declared[name].n_free(vars(self)[name])
 

@@ -83,6 +83,9 @@ class Latent(Composite):
             )
         return count
 
+    def _smoothed(self, filled: Self, n: float) -> Self:
+        return super()._smoothed(filled, n / len(self._children))
+
     def _members_table(self, heading: str) -> Iterator[Sequence[str]]:
         """A column for each child. The first line is the heading."""
         columns = [dict(islice(child._table(), 1, 100)) for child in self._children]
@@ -91,8 +94,7 @@ class Latent(Composite):
             yield label, *[column.get(label, "") for column in columns]
 
     def _bind(self, data: Data, weights: Data = None) -> Self:
-        reader = self._reader._bind(data, weights)
-        return self._like(reader)
+        return self._like(self._reader._bind(data, weights))
 
     def _like(self, other: Any) -> Self:
         other = other._reader if isinstance(other, Latent) else other

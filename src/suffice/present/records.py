@@ -12,7 +12,9 @@ from suffice.inference.result import Fit
 def fit_record(fit: Fit) -> dict[str, Any]:
     model = fit.model
     described = {
-        name: getattr(model, name) for name in ("symbols", "k", "shared") if name in model._defaults
+        name: getattr(model, name)
+        for name in ("symbols", "k", "shared", "topology")
+        if name in model._defaults
     }
     return plain(
         {

@@ -14,7 +14,7 @@ from suffice.core.model import Model
 from suffice.inference.result import Fit
 
 FORMAT, VERSION = "suffice", 1
-_ROLES = "column", "event", "lower", "upper"
+_ROLES = "column", "event", "lower", "upper", "sequence", "order", "first"
 #: Far above any real model, and low enough that a wrong file is refused at once.
 _MAX_BYTES, _MAX_DEPTH = 2**30, 64
 
@@ -25,7 +25,7 @@ def save(model: Model | Fit, path: str | Path) -> None:
 
 
 def write_model(model: Model | Fit, path: str | Path, source: dict[str, str] | None) -> None:
-    """`source` names the columns that a model of one variable was fitted to, by their role."""
+    """`source` names, by their roles, the columns that the model itself does not."""
     model = model.model if isinstance(model, Fit) else model
     if not isinstance(model, Model):
         raise ModelError(f"Only a model can be saved, not {type(model).__name__}.")

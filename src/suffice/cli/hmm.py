@@ -1,0 +1,94 @@
+"""`suffice hmm`."""
+
+from typing import Annotated, Any
+
+from typer import Option
+
+from suffice.cli import options
+from suffice.core.errors import DataError
+
+
+def hmm(
+    file: options.File,
+    states: Annotated[
+        str, Option("--states", "-k", metavar="N-M", help="The numbers of states to try.")
+    ] = "2-5",
+    columns: options.Columns = None,
+    sequence: options.SequenceColumn = None,
+    order: options.Order = None,
+    day_first: options.DayFirst = None,
+    family: options.Family = None,
+    structure: options.Structure = "full",
+    topology: Annotated[
+        str, Option(metavar="ergodic|left-to-right", help="Which transitions can happen.")
+    ] = "ergodic",
+    skips: Annotated[int, Option(min=0, help="How many states left-to-right may pass over.")] = 0,
+    stationary: Annotated[
+        bool, Option("--stationary", help="Start sequences in the stationary distribution.")
+    ] = False,
+    forecast: Annotated[
+        int | None, Option(min=1, metavar="N", help="Forecast N steps after each sequence.")
+    ] = None,
+    label: Annotated[
+        str | None, Option(metavar="COLUMN", help="Each sequence's class: fit an HMM per class.")
+    ] = None,
+    folds: options.Folds = 5,
+    criterion: options.By = "bic",
+    restarts: options.Restarts = None,
+    seed: options.Seed = 0,
+    as_json: options.Json = False,
+    save: options.Save = None,
+    sheet: options.Sheet = None,
+    encoding: options.Encoding = None,
+    delimiter: options.Delimiter = None,
+    decimal: options.Decimal = None,
+    header: options.Header = None,
+) -> None:
+    """Fit hidden Markov models, and choose the number of states."""
+    import suffice as sf
+    from suffice.cli import recognition, reporting
+    from suffice.cli.columns import Ordering, roles
+    from suffice.cli.members import Members
+    from suffice.cli.model_names import parse_counts
+    from suffice.data.files import read_table
+    from suffice.present.forecasts import forecast_records, forecast_text
+    from suffice.present.saving import write_model
+
+    if label and (forecast or not sequence):
+        raise DataError("--label needs --sequence, and does not go with --forecast.")
+    reporting.check_outputs([file], [save])
+    counts, ordering = parse_counts(states, "--states"), Ordering.given(sequence, order, day_first)
+    table = read_table(
+        file, sheet=sheet, encoding=encoding, delimiter=delimiter, decimal=decimal, header=header
+    )
+    with reporting.naming_places(table):
+        members = Members.chosen(table, columns, family, structure, [sequence, order, label])
+        chain: dict[str, Any] = {
+            "topology": topology,
+            "skips": skips,
+            "starts_stationary": stationary,
+        }
+        candidates = [
+            sf.HMM(model, k, shared=shared, **chain) for model, k, shared in members.sized(counts)
+        ]
+        data = ordering.arrange(table, members.read(table))
+        heading = f"{', '.join(members.names)} in {len(data):,} sequence{'s' * (len(data) > 1)}"
+        facts = {"columns": members.names, "sequences": len(data)}
+        if label:
+            contest = recognition.recognize(table, data, label, candidates, folds, restarts, seed)
+        else:
+            ranking = sf.compare(
+                data, candidates, by=criterion.lower(), restarts=restarts, seed=seed
+            )
+    if save:
+        write_model(
+            contest.best if label else ranking.best, save, roles(members.variable, ordering)
+        )
+    if label:
+        contest.show(table, heading, as_json, **facts)
+        return
+    ending = ""
+    if forecast:
+        facts["forecast"] = records = forecast_records(ranking.best.model, data, forecast)
+        ending = f"\n{forecast_text(records, several=len(data) > 1)}\n"
+    reporting.print_ranking(ranking, table, heading, as_json, ending, **facts)

@@ -1,0 +1,214 @@
+"""Rows that come in sequences."""
+
+from collections.abc import Iterator, Mapping, Sequence, Sized
+from functools import cached_property
+from typing import Any, NoReturn, Self
+
+import numpy as np
+
+from suffice.core.errors import DataError, RowError
+from suffice.core.types import Data, Ints
+from suffice.data.arrays import as_array
+from suffice.data.censored import Censored
+from suffice.data.symbols import factorize
+from suffice.data.tables import column_names
+from suffice.data.times import readings
+
+
+class Sequences:
+    """Several sequences, of any lengths.
+
+    Parameters
+    ----------
+    data : list of sequences, or one column or table of all their rows
+    lengths : array-like of int
+        How many rows each sequence has, if `data` holds them one after another.
+
+    Results per row line up with the rows of `data`. Results per sequence, and weights, follow
+    `keys`. Indexing gives one sequence's rows, in time order.
+
+    Examples
+    --------
+    >>> Sequences([[1, 2, 3], [4, 5]]).lengths.tolist()
+    [3, 2]
+    """
+
+    #: Each row of `data` in sequence order, unless that is their own.
+    positions: Any = None
+
+    def __init__(self, data: Data, lengths: Data = None) -> None:
+        if lengths is None:
+            parts = [list(part) if isinstance(part, str) else part for part in _listed(data)]
+            lengths = [count_rows(part) for part in parts]
+            data = _joined(parts)
+        self.data, given = data, np.atleast_1d(as_array(lengths))
+        if (
+            given.ndim > 1
+            or given.dtype.kind not in "iuf"
+            or not ((given >= 1) & (given % 1 == 0)).all()
+        ):
+            raise DataError("Every sequence needs a whole number of rows, 1 or more.")
+        self.lengths = given.astype(np.intp)
+        if self.lengths.sum() != count_rows(data):
+            raise DataError(
+                f"The lengths add up to {self.lengths.sum()}, but there are {count_rows(data)} rows."
+            )
+        self.starts = np.append(0, self.lengths.cumsum())
+        self.keys: Sequence[Any] = range(len(self.lengths))
+
+    @classmethod
+    def from_frame(
+        cls,
+        frame: Data,
+        by: str | None = None,
+        order: str | None = None,
+        columns: str | Sequence[str] | None = None,
+        day_first: bool | None = None,
+    ) -> Self:
+        """From a long table, whose sequences may be interleaved.
+
+        `by` names the column that tells sequences apart, and `order` one of numbers or dates that
+        orders each. `columns` are the observations: by default, all the others. `day_first` says
+        how to read a date such as 01/02/2024, where that matters.
+        """
+        names = column_names(frame) or tuple(getattr(frame, "columns", ()))
+        columns = [columns] if isinstance(columns, str) else columns
+        columns = columns or [name for name in names if name not in (by, order)]
+        if absent := [
+            name for name in (by, order, *columns) if name is not None and name not in names
+        ]:
+            raise DataError(f"The table has no column {absent[0]!r}; it has {names!r:.300}.")
+        if not columns:
+            raise DataError("The table has no column of observations.")
+        named = {name: frame[name] for name in columns}
+        data = named if column_names(named) else np.column_stack(list(named.values()))
+        ids, times = (None if name is None else frame[name] for name in (by, order))
+        return cls._arranged(data, ids, times, day_first)
+
+    @classmethod
+    def _arranged(cls, data: Data, ids: Data, times: Data, day_first: bool | None) -> Self:
+        rows = count_rows(data)
+        keys, groups = ([0], np.zeros(rows, np.intp)) if ids is None else _in_order_seen(ids)
+        sequences = cls(data, np.bincount(groups))
+        clocks = [np.arange(rows)] if times is None else readings(times, day_first)
+        positions, *others = (np.lexsort([clock, groups]) for clock in clocks)
+        if others and (differ := positions != others[0]).any():
+            row = int(positions[differ.argmax()])
+            raise RowError(
+                f"the date {str(as_array(times)[row])!r} is ambiguous: the order depends on whether days "
+                "or months come first. Say which with day_first=, or --day-first or --month-first.",
+                row,
+            )
+        clock, group = clocks[0][positions], groups[positions]
+        if (tied := (clock[1:] == clock[:-1]) & (group[1:] == group[:-1])).any():
+            row = int(positions[tied.argmax() + 1])
+            where = (
+                ". Does a column tell sequences apart?"
+                if ids is None
+                else f" in sequence {keys[groups[row]]!r}."
+            )
+            raise RowError(
+                f"the time {str(as_array(times)[row]).removesuffix('.0')} is a duplicate{where}",
+                row,
+            )
+        sequences.keys, sequences.positions = keys, positions
+        return sequences
+
+    def __len__(self) -> int:
+        return len(self.lengths)
+
+    def __getitem__(self, index: int) -> Any:
+        index = range(len(self))[index]
+        rows = np.arange(self.starts[index], self.starts[index + 1])
+        return _taken(self._plain, rows if self.positions is None else self.positions[rows])
+
+    @cached_property
+    def _plain(self) -> Any:
+        return _joined([self.data])
+
+    def __iter__(self) -> Iterator[Any]:
+        return (self[index] for index in range(len(self)))
+
+    def __array__(self, *_: Any, **__: Any) -> NoReturn:
+        raise DataError(
+            "Sequences are for an HMM or a MarkovChain. For their rows alone, use .data."
+        )
+
+    def __repr__(self) -> str:
+        return f"Sequences({len(self)} sequences, {self.starts[-1]} rows)"
+
+
+def as_sequences(data: Data) -> Sequences:
+    """Anything else is one sequence."""
+    if isinstance(data, Sequences):
+        return data
+    data = list(data) if isinstance(data, str) else data
+    if (
+        isinstance(data, list | tuple)
+        and len(
+            {len(row) for row in data[:100] if isinstance(row, Sized) and not isinstance(row, str)}
+        )
+        > 1
+    ):
+        raise DataError(
+            "For several sequences of different lengths, use sf.Sequences([first, second])."
+        )
+    if not (rows := count_rows(data)):
+        raise DataError("There are no values: the sequence is empty.")
+    return Sequences(data, [rows])
+
+
+def count_rows(data: Data) -> int:
+    try:
+        return len(next(iter(data.values()), ())) if isinstance(data, Mapping) else len(data)
+    except TypeError:
+        raise DataError(
+            f"A sequence must be a list, array or table, not {data!r:.40}. For one long column, give "
+            "the lengths: Sequences(data, lengths)."
+        ) from None
+
+
+def _listed(data: Data) -> list[Any]:
+    if column_names(data) is not None or (
+        getattr(data, "ndim", 0) == 2 and not isinstance(data, np.ndarray)
+    ):
+        raise DataError("For a table, give the lengths, or use Sequences.from_frame.")
+    if not (parts := list(data)):
+        raise DataError("There are no sequences.")
+    return parts
+
+
+def _joined(parts: list[Any]) -> Any:
+    if any(isinstance(part, Censored) for part in parts):
+        parts = [p if isinstance(p, Censored) else Censored(p, p) for p in parts]
+        return Censored(
+            *[np.concatenate([vars(p)[end] for p in parts]) for end in ("lower", "upper", "strict")]
+        )
+    if (names := column_names(parts[0])) is not None:
+        if any(set(column_names(part) or ()) != set(names) for part in parts):
+            raise DataError(f"Every sequence must have the columns {names!r:.300}.")
+        return {name: _joined([part[name] for part in parts]) for name in names}
+    arrays = [as_array(part) for part in parts]
+    if len({array.shape[1:] for array in arrays}) > 1 or arrays[0].ndim == 0:
+        raise DataError(
+            "Each sequence must be a list of rows, all with the same number of columns."
+        )
+    return arrays[0] if len(arrays) == 1 else np.concatenate(arrays)
+
+
+def _taken(data: Any, rows: Ints) -> Any:
+    if isinstance(data, Censored):
+        return Censored(data.lower[rows], data.upper[rows], data.strict[rows])
+    return (
+        {name: _taken(c, rows) for name, c in data.items()}
+        if isinstance(data, dict)
+        else data[rows]
+    )
+
+
+def _in_order_seen(ids: Data) -> tuple[list[Any], Ints]:
+    distinct, index = factorize(ids)
+    if (unnamed := np.array([key is None for key in distinct], bool)[index]).any():
+        raise RowError("the sequence's name is missing.", int(unnamed.argmax()))
+    seen = np.unique(index, return_index=True)[1].argsort()
+    return [distinct[code] for code in seen], seen.argsort()[index]

@@ -1,0 +1,81 @@
+"""Recognition of whole sequences."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.validation import check_is_fitted
+
+import suffice as sf
+from suffice.core.errors import ModelError
+from suffice.core.types import Data, Floats
+from suffice.data.sequences import Sequences
+from suffice.estimators.base import as_seed, class_array
+from suffice.inference.classification import Labelled, classifier_from, fit_classes
+from suffice.inference.result import Options
+
+
+class HMMClassifier(ClassifierMixin, BaseEstimator):
+    """Classify sequences with one hidden Markov model per class.
+
+    `X` is a list of sequences of any lengths, or `Sequences`. Each class's probabilities are
+    smoothed by half a count, so that a symbol which it never showed does not veto it.
+
+    Parameters
+    ----------
+    model : HMM or MarkovChain, default three normal states
+        The model with blanks that is fitted to each class.
+    priors : array-like of shape (classes,), optional
+        In the order of `classes_`. By default, each class's share of the sequences.
+    tol, max_iter, n_init : optional
+        `sf.fit`'s `tol`, `max_iter` and `restarts`.
+    random_state : int, RandomState or None, default 0
+
+    Attributes
+    ----------
+    classes_, class_prior_ : arrays of shape (classes,)
+    model_ : Classifier
+        Its `models` are the classes' HMMs.
+    """
+
+    def __init__(
+        self,
+        model: Any = None,
+        *,
+        priors: Data = None,
+        tol: float | None = None,
+        max_iter: int | None = None,
+        n_init: int | None = None,
+        random_state: Any = 0,
+    ) -> None:
+        self.model = model
+        self.priors = priors
+        self.tol = tol
+        self.max_iter = max_iter
+        self.n_init = n_init
+        self.random_state = random_state
+
+    def fit(self, X: Data, y: Data, sample_weight: Data = None) -> Self:
+        model = sf.HMM(sf.MultivariateNormal(), 3) if self.model is None else self.model
+        if not getattr(model, "_sequential", False):
+            raise ModelError(f"HMMClassifier takes an HMM or a MarkovChain, not {model!r:.60}.")
+        labelled = Labelled.read(model, _as_sequences(X), y, sample_weight)
+        options = Options(None, self.max_iter, self.tol, self.n_init, as_seed(self.random_state))
+        self.model_ = classifier_from(labelled, fit_classes(labelled, options), self.priors)
+        self.classes_, self.class_prior_ = class_array(labelled.classes, y), self.model_.priors
+        return self
+
+    def predict_log_proba(self, X: Data) -> Floats:
+        check_is_fitted(self)
+        return self.model_.predict_log_proba(_as_sequences(X))
+
+    def predict_proba(self, X: Data) -> Floats:
+        return np.exp(self.predict_log_proba(X))
+
+    def predict(self, X: Data) -> Any:
+        best = self.predict_log_proba(X).argmax(axis=1)
+        return self.classes_[best]
+
+
+def _as_sequences(X: Data) -> Sequences:
+    return X if isinstance(X, Sequences) else Sequences(X)

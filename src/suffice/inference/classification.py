@@ -1,0 +1,134 @@
+"""Fitting a model to each class, and measuring the error by cross-validation."""
+
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from suffice.core.domains import normalized
+from suffice.core.errors import DataError, FitWarning, RowError, SufficeError
+from suffice.core.types import Data, Floats, Ints
+from suffice.data.intake import informative
+from suffice.data.symbols import Symbol, encode, factorize, in_order
+from suffice.inference.fit import estimate_from
+from suffice.inference.request import check_request
+from suffice.inference.result import Fit, Options
+from suffice.models.classifier import Classifier
+
+
+@dataclass
+class Labelled:
+    """Cases, which are rows or whole sequences, each with the position of its class."""
+
+    template: Any
+    rows: Any
+    classes: tuple[Symbol, ...]
+    index: Ints
+
+    @classmethod
+    def read(cls, model: Any, data: Data, labels: Data, weights: Data = None) -> Self:
+        check_request(model, "ml", Options())
+        template = model._bind(data, weights)
+        template._prepare(data, weights)
+        rows = template._read(data, weights)
+        distinct, index = factorize(labels)
+        count = len(rows.starts) - 1 if template._sequential else len(rows)
+        if len(index) != count:
+            cases = "sequences" if template._sequential else "rows"
+            raise DataError(f"There are {len(index)} labels for {count} {cases}; give one each.")
+        classes = in_order(set(distinct) - {None})
+        codes = encode(distinct, index, classes)
+        if np.isnan(codes).any():
+            case = int(np.isnan(codes).argmax())
+            raise RowError(
+                "the class is missing.",
+                rows.place(rows.starts[case]) if template._sequential else case,
+            )
+        return cls(template, rows, classes, codes.astype(np.intp))
+
+    @property
+    def weights(self) -> Floats:
+        return self.rows.sequence_weights if self.template._sequential else self.rows.weights
+
+    def cases(self, chosen: Any) -> Any:
+        """The rows of some cases."""
+        if self.template._sequential:
+            return self.rows.pieces(self.rows.starts[:-1][chosen], self.rows.lengths[chosen])
+        return self.rows[chosen]
+
+    def subset(self, chosen: Any) -> Self:
+        """Some cases, with only the classes that they have."""
+        present, index = np.unique(self.index[chosen], return_inverse=True)
+        return type(self)(
+            self.template, self.cases(chosen), tuple(self.classes[j] for j in present), index
+        )
+
+
+def fit_classes(labelled: Labelled, options: Options) -> list[Fit]:
+    template, fits = labelled.template, []
+    check_request(template, "ml", options)
+    for position, name in enumerate(labelled.classes):
+        rows = labelled.cases((labelled.index == position) & (labelled.weights > 0))
+        rows = rows if template._sequential else informative(rows)[0]
+        try:
+            if not rows.n:
+                raise DataError(
+                    "There are no values to fit: all are missing, or every weight is zero."
+                )
+            with np.errstate(all="ignore"):
+                fits.append(
+                    Fit(template, estimate_from(template, rows, "ml", options), "ml", rows.n, 0)
+                )
+        except SufficeError as error:
+            if isinstance(error, RowError):
+                raise
+            raise type(error)(f"In class {name!r}: {error}") from None
+    return fits
+
+
+def classifier_from(
+    labelled: Labelled, fits: list[Fit], priors: Data = None, loss: Data = None
+) -> Classifier:
+    """Join the classes' models, smoothed so that nothing unseen in a class can veto it."""
+    template = labelled.template
+    sizes = np.bincount(labelled.index, labelled.weights, len(fits))
+    models = []
+    for name, fit, size in zip(labelled.classes, fits, sizes, strict=True):
+        for caution in fit._doubts:
+            warnings.warn(f"Class {name!r}: {caution}", FitWarning, stacklevel=3)
+        model = template._smoothed(fit.model, fit.n)
+        models.append(
+            template._smoothed_chain(model, fit.n, size) if template._sequential else model
+        )
+    return Classifier(
+        models, labelled.classes, normalized(sizes) if priors is None else priors, loss
+    )
+
+
+def stratified_folds(index: Ints, folds: int, seed: Any) -> Ints:
+    """A fold for each case, with every class spread evenly over the folds."""
+    shuffled = np.random.default_rng(seed).permutation(len(index))
+    result = np.empty(len(index), np.intp)
+    result[shuffled[index[shuffled].argsort(kind="stable")]] = np.arange(len(index)) % folds
+    return result
+
+
+def confusion(
+    labelled: Labelled, train: Callable[[Labelled], Classifier], folds: int, seed: Any
+) -> Floats:
+    """The weight of the held-out cases of each true class (rows) that get each decision."""
+    count = len(labelled.classes)
+    if count < 2:
+        raise DataError(
+            f"Every case has the class {labelled.classes[0]!r}; at least two are needed."
+        )
+    fold, result = stratified_folds(labelled.index, folds, seed), np.zeros((count, count))
+    for held_out in (fold == number for number in range(min(folds, len(fold)))):
+        with warnings.catch_warnings(action="ignore", category=FitWarning):
+            classifier = train(labelled.subset(~held_out))
+        places = np.array([labelled.classes.index(name) for name in classifier.classes])
+        decided = places[classifier._decisions(labelled.cases(held_out))]
+        np.add.at(result, (labelled.index[held_out], decided), labelled.weights[held_out])
+    return result
