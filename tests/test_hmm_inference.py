@@ -237,3 +237,17 @@ def test_times_as_people_write_them(times, outcome):
             sf.Sequences.from_frame(table, order="t")
     else:
         assert sf.Sequences.from_frame(table, order="t")[0]["x"].tolist() == outcome
+
+
+@pytest.mark.parametrize(
+    ("k", "zeros", "apart"), [(3, 0, 1), (4, 0.6, 30), (11, 0.9, 5), (11, 0, 30)]
+)
+def test_a_sequence_run_from_both_ends_gives_the_same(k, zeros, apart, rng, monkeypatch):
+    for n in 2, 3, 401:
+        model = random_hmm(k, rng, zeros, apart, final=[0])
+        rows = model._read(awkward(model, n, rng), [2.5])
+        expected = model._scorer.smoothed(rows)
+        with monkeypatch.context() as patch, np.errstate(all="ignore"):
+            patch.setattr("suffice.banks.hmm.LONG", 2)
+            for result, wanted in zip(model._scorer.smoothed(rows), expected, strict=True):
+                assert_allclose(result, wanted, 1e-8, 1e-100)

@@ -24,7 +24,7 @@ class Context:
     #: A member with no more weight than this keeps its parameters.
     negligible: float = 1e-200
 
-    def column(self, index: int) -> "Context":
+    def column(self, index: int | tuple[int, ...]) -> "Context":
         return self if self.rows is None else replace(self, rows=self.rows.column(index))
 
 
@@ -245,20 +245,3 @@ class ListBank(GroupBank):
 
     def features(self, rows: Rows) -> Floats:
         return self.parts[0].features(rows)
-
-
-class TableBank(ListBank):
-    """Discrete members, which are evaluated once for each distinct value."""
-
-    def log_likelihoods(self, block: Rows) -> Floats:
-        if block.upper is not None:
-            return super().log_likelihoods(block)
-        distinct, index = block.distinct
-        return super().log_likelihoods(distinct).take(index, axis=1)
-
-    def expect(self, block: Rows, weights: Floats) -> Any:
-        if block.upper is not None:
-            return super().expect(block, weights)
-        distinct, index = block.distinct
-        totals = np.array([np.bincount(index, line, len(distinct)) for line in weights], float)
-        return super().expect(distinct, totals)

@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from suffice.banks.bank import Context, Draw, Expected
+from suffice.banks.both_ends import LONG, from_both_ends
 from suffice.banks.leaf import EMPTY
 from suffice.banks.mixture import LatentBank
 from suffice.banks.rearrangements import rearranged
@@ -21,7 +22,7 @@ from suffice.core.types import Floats
 from suffice.data.rows import Rows
 from suffice.data.sequence_rows import SequenceRows
 from suffice.kernels.chain import Chain, Links
-from suffice.kernels.forward import Forward, forward
+from suffice.kernels.forward import forward
 from suffice.kernels.smoothing import smooth
 
 
@@ -110,14 +111,15 @@ class HMMBank(LatentBank):
             result[np.ix_(self.barred, block.starts[1:] - 1)] = -np.inf
         return result
 
-    def smoothed(self, block: SequenceRows) -> tuple[Forward, Floats, Floats]:
-        """The forward pass, weighted posteriors (states × rows), and expected transitions."""
-        shares = self.densities(block)
+    def smoothed(self, block: SequenceRows) -> tuple[Floats, Floats, Floats]:
+        """Each sequence's log-likelihood, weighted posteriors (states × rows), expected moves."""
+        shares, weights = self.densities(block), block.sequence_weights
+        if len(weights) == 1 and len(block) >= LONG:
+            logliks, pairs = from_both_ends(self.chain, self.transitions, shares, weights)
+            return logliks, shares, pairs
         passed = forward(self.chain, shares, block.starts, keep=True)
-        pairs = smooth(
-            self.chain, self.backward, passed.alphas, block.starts, block.sequence_weights, shares
-        )
-        return passed, shares, pairs
+        pairs = smooth(self.chain, self.backward, passed.alphas, block.starts, weights, shares)
+        return passed.logliks, shares, pairs
 
     def refuse_impossible(self, rows: Any) -> None:
         with np.errstate(all="ignore"):
@@ -135,12 +137,11 @@ class HMMBank(LatentBank):
             )
 
     def evaluate(self, block: Any) -> Expected:
-        passed, shares, pairs = self.smoothed(block)
+        logliks, shares, pairs = self.smoothed(block)
         loglik, first = (
-            dot(passed.logliks, block.sequence_weights),
+            dot(logliks, block.sequence_weights),
             shares[:, block.starts[:-1]].sum(axis=1),
         )
-        del passed
         expect = lambda part, span: self.members.expect(part, shares[:, span])  # noqa: E731
         stats = block.steps.reduce_spans(expect, self.members.width)
         return Expected(loglik, first + pairs.sum(axis=0), ChainSums(first, pairs, stats))

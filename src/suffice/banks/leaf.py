@@ -28,6 +28,10 @@ HUGE = 1e9
 _NARROW = 1e-8
 
 
+def leak(draw: Draw) -> float:
+    return _LEAKS[draw.style % len(_LEAKS)]
+
+
 class LeafBank(Bank):
     """A model whose M-step is `_estimate`, from the statistic that its `_expect` gives."""
 
@@ -49,9 +53,10 @@ class LeafBank(Bank):
         if not self.blanks:
             return self
         own, everyone = weights[0], rows.weights * (weights.sum() / rows.n)
-        leak = _LEAKS[draw.style % len(_LEAKS)]
         try:
-            return self.holding([self.template._start_from(rows.weighted(own + leak * everyone))])
+            return self.holding(
+                [self.template._start_from(rows.weighted(own + leak(draw) * everyone))]
+            )
         except SufficeError:
             return self.holding(
                 [self.template._start_from(rows.weighted(own + 0.1 * rows.weights))]

@@ -1,4 +1,4 @@
-"""The bank of models whose columns are independent: a bank for each column."""
+"""The bank of models whose columns are independent: a bank for each column, or group of them."""
 
 from collections.abc import Sequence
 from typing import Any, Self
@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from suffice.banks.bank import Context, Draw, GroupBank, make_bank
+from suffice.banks.tables import SymbolBank
 from suffice.core.statistics import Each
 from suffice.core.types import Floats
 from suffice.data.rows import Rows
@@ -14,47 +15,73 @@ from suffice.data.tables import describe_column
 
 class ProductBank(GroupBank):
     def __init__(self, templates: Sequence[Any], context: Context) -> None:
-        by_column = zip(*[template.parts for template in templates], strict=True)
-        super().__init__([make_bank(own, context.column(c)) for c, own in enumerate(by_column)])
-        self.templates, self.size = templates, len(templates)
-        self.width = len(self.parts) + max(part.width for part in self.parts)
-        self.names = [describe_column(templates[0].columns, c) for c in range(len(self.parts))]
+        self.templates, self.size, count = templates, len(templates), len(templates[0].parts)
+        # Questionnaires have many symbolic columns, which one bank takes together.
+        symbolic = tuple(
+            c
+            for c in range(count)
+            if all(hasattr(template.parts[c], "_outcomes") for template in templates)
+            and context.rows is not None
+            and context.rows.column(c).upper is None
+        )
+        #: The column of each bank, or its tuple of columns.
+        self.groups: list[Any] = [c for c in range(count) if c not in symbolic]
+        parts = [make_bank(self._of(templates, c), context.column(c)) for c in self.groups]
+        self.names = [f", in {describe_column(templates[0].columns, c)}" for c in self.groups]
         self.cautions = [
-            f"The values of {name} are all equal."
-            for name, part in zip(self.names, self.parts, strict=True)
-            if part.cautions
+            f"All values are equal{name}."
+            for name, p in zip(self.names, parts, strict=True)
+            if p.cautions
         ]
+        if symbolic:
+            parts.append(SymbolBank(self._of(templates, symbolic), context))
+            self.groups.append(symbolic)
+            self.names.append("")
+        super().__init__(parts)
+        self.width = count + max(part.width for part in parts)
+
+    @staticmethod
+    def _of(models: Sequence[Any], group: Any) -> list[Any]:
+        if isinstance(group, int):
+            return [model.parts[group] for model in models]
+        return [tuple(model.parts[c] for c in group) for model in models]
+
+    @property
+    def _located(self) -> Any:
+        return zip(self.parts, self.groups, strict=True)
 
     def holding(self, models: Sequence[Any]) -> Self:
-        by_column = zip(*[model.parts for model in models], strict=True)
-        return self._with(
-            parts=[p.holding(own) for p, own in zip(self.parts, by_column, strict=True)]
-        )
+        return self._with(parts=[part.holding(self._of(models, g)) for part, g in self._located])
 
     def started(self, rows: Rows, weights: Floats, draw: Draw) -> Self:
-        parts = [part.started(rows.column(c), weights, draw) for c, part in enumerate(self.parts)]
-        return self._with(parts=parts)
+        return self._with(
+            parts=[part.started(rows.column(g), weights, draw) for part, g in self._located]
+        )
 
     def models(self) -> list[Any]:
-        by_member = zip(*[part.models() for part in self.parts], strict=True)
-        return [t._with(parts=own) for t, own in zip(self.templates, by_member, strict=True)]
+        found: list[dict[int, Any]] = [{} for _ in self.templates]
+        for part, group in self._located:
+            for own, filled in zip(found, part.models(), strict=True):
+                own.update(
+                    {group: filled} if isinstance(group, int) else zip(group, filled, strict=True)
+                )
+        pairs = zip(self.templates, found, strict=True)
+        return [template._with(parts=tuple(own[c] for c in sorted(own))) for template, own in pairs]
 
     def log_likelihoods(self, block: Rows) -> Floats:
-        total = self.parts[0].log_likelihoods(block.column(0))
-        for c, part in enumerate(self.parts[1:], 1):
-            total += part.log_likelihoods(block.column(c))
+        terms = (part.log_likelihoods(block.column(group)) for part, group in self._located)
+        total = next(terms)
+        for term in terms:
+            total += term
         return total
 
     def expect(self, block: Rows, weights: Floats) -> Any:
-        return Each(part.expect(block.column(c), weights) for c, part in enumerate(self.parts))
+        return Each(part.expect(block.column(group), weights) for part, group in self._located)
 
     def flaws(self) -> list[str | None]:
         by_member = zip(*[part.flaws() for part in self.parts], strict=True)
         return [
-            next(
-                (f"{flaw}, in {name}" for flaw, name in zip(own, self.names, strict=True) if flaw),
-                None,
-            )
+            next((flaw + name for flaw, name in zip(own, self.names, strict=True) if flaw), None)
             for own in by_member
         ]
 
@@ -62,4 +89,4 @@ class ProductBank(GroupBank):
         return np.concatenate([part.log_widths() for part in self.parts], axis=1)
 
     def features(self, rows: Rows) -> Floats:
-        return np.hstack([part.features(rows.column(c)) for c, part in enumerate(self.parts)])
+        return np.hstack([part.features(rows.column(group)) for part, group in self._located])

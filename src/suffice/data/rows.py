@@ -1,6 +1,6 @@
 """Data after intake: float arrays, cut into blocks for the reduce."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeVar
@@ -65,8 +65,7 @@ class Rows:
         self.gaps = gaps
         #: The component of each row where it is known, and otherwise −1.
         self.labels = labels
-        self._blocks: dict[int, list[Rows]] = {}
-        self._columns: dict[int, Rows] = {}
+        self._memory: dict[Hashable, Any] = {}
 
     def __len__(self) -> int:
         return len(self.values)
@@ -176,24 +175,29 @@ class Rows:
 
     def tallied(self) -> "Rows":
         """One row for each distinct value of one variable."""
-        distinct, index = self.distinct
-        return Rows(distinct.values, np.bincount(index, self.weights).astype(float))
-
-    def column(self, index: int) -> "Rows":
-        """One variable of a table."""
-        if index not in self._columns:
-            values = np.ascontiguousarray(self.values[:, index])
-            censored = self.upper is not None and (values < self.upper[:, index]).any()
-            upper = self.upper[:, index] if censored and self.upper is not None else None
-            gaps = self.gaps and bool(np.isnan(values).any())
-            self._columns[index] = Rows(values, self.given_weights, upper, gaps)
-        return self._columns[index]
-
-    @cached_property
-    def distinct(self) -> tuple["Rows", Ints]:
-        """The different values of one variable, and each row's index into them."""
         values = np.unique(self.values)
-        return Rows(values, gaps=self.gaps), values.searchsorted(self.values)
+        return Rows(
+            values, np.bincount(values.searchsorted(self.values), self.given_weights).astype(float)
+        )
+
+    def remember(self, key: Hashable, compute: Callable[[], S]) -> S:
+        """What depends on the rows alone is worked out once, however many steps a fit takes."""
+        if key not in self._memory:
+            self._memory[key] = compute()
+        return self._memory[key]
+
+    def column(self, index: int | tuple[int, ...]) -> "Rows":
+        """One variable of a table, or a table of several."""
+
+        def select() -> Rows:
+            values = np.ascontiguousarray(self.values[:, index])
+            upper = None if self.upper is None else self.upper[:, index]
+            upper = upper if upper is not None and (values < upper).any() else None
+            return Rows(
+                values, self.given_weights, upper, self.gaps and bool(np.isnan(values).any())
+            )
+
+        return self.remember(("column", index), select)
 
     def spans(self, width: int) -> list[slice]:
         """Blocks of equal length, for work that holds `width` numbers per row."""
@@ -203,9 +207,10 @@ class Rows:
         return [slice(start, start + size) for start in range(0, len(self) or 1, size)]
 
     def blocks(self, width: int = 1) -> list["Rows"]:
-        if width not in self._blocks:
-            self._blocks[width] = [self[span] for span in self.spans(width)]
-        return self._blocks[width]
+        return self.remember(("blocks", width), lambda: self._cut(width))
+
+    def _cut(self, width: int) -> list[Any]:
+        return [self[span] for span in self.spans(width)]
 
     def _is_small(self, width: int) -> bool:
         return len(self) <= _BLOCK and len(self) * width <= _CELLS

@@ -60,17 +60,13 @@ class SequenceRows(Rows):
             self[rows], starts, rows if self.positions is None else self.positions[rows]
         )
 
-    def blocks(self, width: int = 1) -> list[Any]:
-        if width not in self._blocks:
-            wanted = [span.start for span in self.spans(width)]
-            cuts = np.unique(np.append(self.starts.searchsorted(wanted), len(self.starts) - 1))
-            self._blocks[width] = [
-                SequenceRows(
-                    self[self.starts[a] : self.starts[b]], self.starts[a : b + 1] - self.starts[a]
-                )
-                for a, b in pairwise(cuts.tolist())
-            ]
-        return self._blocks[width]
+    def _cut(self, width: int) -> list[Any]:
+        wanted, starts = [span.start for span in self.spans(width)], self.starts
+        cuts = np.unique(np.append(starts.searchsorted(wanted), len(starts) - 1)).tolist()
+        return [
+            SequenceRows(self[starts[a] : starts[b]], starts[a : b + 1] - starts[a])
+            for a, b in pairwise(cuts)
+        ]
 
     def sample(
         self, size: int, rng: np.random.Generator, extremes: bool, whole: bool = False

@@ -38,6 +38,9 @@ def factorize(data: Data) -> tuple[list[Symbol | None], Ints]:
             raise DataError("A symbol must be text or a number, not a list or table.") from None
         distinct: Any = seen
         index = np.fromiter(map(seen.__getitem__, listed), np.intp, len(listed))
+    elif cells.dtype.kind in "iu" and len(cells) and 0 <= cells.min() <= cells.max() < len(cells):
+        present = np.bincount(cells.astype(np.intp, copy=False)) > 0
+        distinct, index = np.flatnonzero(present), (present.cumsum() - 1)[cells]
     else:
         distinct = np.unique(cells)
         index = distinct.searchsorted(cells)

@@ -81,6 +81,13 @@ class Bernoulli(_Successes):
     def _to_scipy(self, stats: Any) -> Any:
         return stats.bernoulli(self.p)
 
+    @property
+    def _outcomes(self) -> tuple[int, Any]:
+        return 2, None if self.p is None else np.array([1 - self.p, self.p])
+
+    def _from_outcomes(self, probs: Floats) -> Self:
+        return self.fill(p=min(probs[1], 1.0))
+
 
 class Binomial(_Successes):
     """The number of successes in `trials` independent trials, each with probability `p`."""

@@ -1,5 +1,5 @@
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 from scipy.special import xlogy
 
+from suffice.banks.bank import Bank, Context
 from suffice.core.domains import SIMPLEX
 from suffice.core.errors import DataError, ModelError, RowError
 from suffice.core.information import Covariance
@@ -170,9 +171,21 @@ class Categorical(Univariate):
     def _estimate(self, stats: SymbolCounts) -> Self:
         return self.fill(probs=self._totals(stats) / stats.n)
 
-    def _features(self, rows: Rows) -> Floats:
-        common = np.bincount(np.nan_to_num(rows.values).astype(np.intp)).argsort()[-64:]
-        return np.where(np.isnan(rows.values)[:, None], np.nan, rows.values[:, None] == common)
+    @property
+    def _bank_kind(self) -> Hashable:
+        return "symbols"
+
+    def _bank(self, templates: Sequence[Any], context: Context) -> Bank:
+        from suffice.banks.tables import SymbolBank
+
+        return SymbolBank([[template] for template in templates], context)
+
+    @property
+    def _outcomes(self) -> tuple[int, Any]:
+        return len(self.symbols), self.probs
+
+    def _from_outcomes(self, probs: Floats) -> Self:
+        return self.fill(probs=probs)
 
     @property
     def _position(self) -> tuple[float, ...]:

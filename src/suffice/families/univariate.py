@@ -12,7 +12,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from suffice.banks.bank import Bank, Context, TableBank
+from suffice.banks.bank import Bank, Context
 from suffice.banks.leaf import NewtonBank
 from suffice.core.differences import numerical_score
 from suffice.core.dot import dot
@@ -172,8 +172,16 @@ class Univariate(Scalar):
         return "discrete" if self._discrete else "continuous"
 
     def _bank(self, templates: Sequence[Any], context: Context) -> Bank | None:
+        from suffice.banks.tables import CountBank
+
         leaves = [NewtonBank(template, context) for template in templates]
-        return TableBank(leaves) if self._discrete else leaves[0] if len(leaves) == 1 else None
+        return (
+            CountBank(leaves, context)
+            if self._discrete
+            else leaves[0]
+            if len(leaves) == 1
+            else None
+        )
 
     def _expect(self, block: Rows, weights: Floats) -> Any:
         x, weights = block.values[block.exact], weights[block.exact]

@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from suffice.core.types import Floats, Ints
-from suffice.kernels.compiler import helper, inlined
-from suffice.kernels.strips import LOG_TINY, SHORT, aligned, load_short, splat_short
+from suffice.kernels.compiler import inlined
+from suffice.kernels.strips import LOG_TINY, SHORT, aligned, lane, load_short, splat_short
 
 #: Below this a probability is held as its logarithm.
 TINY = math.exp(LOG_TINY)
@@ -23,18 +23,27 @@ _WELL_CONNECTED = 1e-80
 
 
 class Links(NamedTuple):
-    """A matrix, padded to whole strips, and for each strip of columns the rows that are not 0."""
+    """A matrix padded to whole strips, and for each strip of columns the strips of rows it needs.
+
+    A matrix of one strip has its span in a tuple, whose length is known at compile time. The loops
+    over strips then vanish, and a step stays in registers.
+    """
 
     matrix: Floats
-    spans: Ints
+    spans: Any
 
     @classmethod
     def of(cls, matrix: Floats) -> "Links":
-        k = len(matrix)
-        padded = aligned(k, k + -k % SHORT)
-        padded[:, :k], padded[:, k:] = matrix, 0.0
-        used: Any = padded.reshape(k, -1, SHORT).any(axis=2)
-        return cls(padded, np.stack([used.argmax(axis=0), k - used[::-1].argmax(axis=0)], axis=1))
+        k, count = len(matrix), -(-len(matrix) // SHORT)
+        padded = aligned(count * SHORT, count * SHORT)
+        padded[:] = 0.0
+        padded[:k, :k] = matrix
+        if count == 1:
+            return cls(padded, ((0, 1),))
+        used: Any = padded.reshape(count, SHORT, count, SHORT).any(axis=(1, 3))
+        return cls(
+            padded, np.stack([used.argmax(axis=0), count - used[::-1].argmax(axis=0)], axis=1)
+        )
 
 
 class Chain(NamedTuple):
@@ -58,17 +67,32 @@ class Chain(NamedTuple):
 
 
 @inlined
-def product(vector: Floats, links: Links, block: int) -> Any:
-    """One strip of `vector @ links.matrix`. Its cost follows the band, not the whole matrix."""
-    at, first, last = block * SHORT, links.spans[block, 0], links.spans[block, 1]
-    even = odd = splat_short(0.0)
-    for pair in range((last - first) >> 1):
-        i = np.uintp(first + 2 * pair)
-        even += load_short(links.matrix, i, at) * vector[i]
-        odd += load_short(links.matrix, i + np.uintp(1), at) * vector[i + np.uintp(1)]
-    if (last - first) & 1:
-        even += load_short(links.matrix, last - 1, at) * vector[last - 1]
-    return even + odd
+def span(links: Links, block: int) -> range:
+    """The first state of each strip that can lead to strip `block`: the band, not the whole."""
+    if len(links.spans) == 1:
+        return range(0, SHORT, SHORT)
+    return range(links.spans[block][0] * SHORT, links.spans[block][1] * SHORT, SHORT)
+
+
+@inlined
+def entry(links: Links, lines: Floats, line: int, latest: Any, i: int) -> float:
+    """`lines[line, i]`. `latest` is the strip last stored there, which is all of a short line."""
+    return lane(latest, i) if len(links.spans) == 1 else lines[np.uintp(line), np.uintp(i)]
+
+
+@inlined
+def product(lines: Floats, line: int, latest: Any, links: Links, block: int) -> Any:
+    """One strip of `lines[line] @ links.matrix`."""
+    at, matrix = block * SHORT, links.matrix
+    a = b = c = d = splat_short(-0.0)
+    for first in span(links, block):
+        for quarter in range(SHORT // 4):
+            i = first + 4 * quarter
+            a += load_short(matrix, i, at) * entry(links, lines, line, latest, i)
+            b += load_short(matrix, i + 1, at) * entry(links, lines, line, latest, i + 1)
+            c += load_short(matrix, i + 2, at) * entry(links, lines, line, latest, i + 2)
+            d += load_short(matrix, i + 3, at) * entry(links, lines, line, latest, i + 3)
+    return (a + b) + (c + d)
 
 
 @inlined
@@ -76,7 +100,7 @@ def logarithm(held: float) -> float:
     return math.log(held) if held > 0 else held if held < 0 else -math.inf
 
 
-@helper
+@inlined
 def log_arrival(held: Floats, chain: Chain, state: int) -> float:
     """The log probability of moving from the distribution `held` to `state`."""
     top, rest = -math.inf, 0.0

@@ -7,7 +7,7 @@ import numpy as np
 
 from suffice.core.types import Floats, Ints
 from suffice.kernels.chain import TINY, TRUSTED, Chain, log_arrival, product
-from suffice.kernels.compiler import helper, kernel
+from suffice.kernels.compiler import helper, inlined, kernel
 from suffice.kernels.posterior import copy_in
 from suffice.kernels.strips import (
     LOG_TINY,
@@ -59,7 +59,7 @@ def _emissions(densities: Floats, start: int, count: int, lines: Floats, emitted
             emitted[r, j] = lines[j, r]
 
 
-@helper
+@inlined
 def _repair(
     chain: Chain, first: bool, before: Floats, predicted: Floats, densities: Floats, top: float,
     linear: Floats, held: Floats,
@@ -102,6 +102,7 @@ def _forward(
     # `state` has two linear lines and two held ones, used in turn, then the prediction, then 1s in
     # the padding.
     sequence, scale, lost, mass = -1, 0.0, 0.0, 1.0
+    alpha = splat_short(0.0)
     for start in range(0, rows, TILE):
         count = min(TILE, rows - start)
         _emissions(densities, start, count, lines, emitted)
@@ -110,10 +111,10 @@ def _forward(
             first = t == starts[sequence + 1]
             if first:
                 sequence, scale, lost = sequence + 1, 0.0, 0.0
-            sums, shortfall = splat_short(0.0), splat_short(0.0)
+            sums, shortfall = splat_short(-0.0), splat_short(0.0)
             for block in range(len(chain.forward.spans)):
                 at = block * SHORT
-                predicted = product(state[1 - now], chain.forward, block)
+                predicted = product(state, 1 - now, alpha, chain.forward, block)
                 alpha = predicted * load_short(emitted, r, at)
                 store(state, now, at, alpha)
                 store(state, 2 + now, at, alpha)
@@ -129,6 +130,7 @@ def _forward(
                 if shift == -math.inf and out.failures[sequence] < 0:
                     out.failures[sequence] = t
                 top += shift
+                alpha = load_short(state, now, 0)
             # Compensated, or ten million steps would cost the total its last seven digits.
             added = top - lost
             lost = (scale + added) - scale - added
@@ -136,7 +138,8 @@ def _forward(
             if len(out.scales):
                 out.scales[t] = scale
             if out.alphas.size:
-                for at in range(0, k, SHORT):
+                for block in range(len(chain.forward.spans)):
+                    at = block * SHORT
                     store(out.alphas, 0, t * k + at, load_short(state, 2 + now, at))
             if t + 1 == starts[sequence + 1]:
                 mass = 0.0

@@ -4,10 +4,20 @@ Given the next state, the present one depends on the past alone. So posteriors f
 shares that sum to 1, and need neither the densities again nor any scaling.
 """
 
+#: A smaller posterior is taken for 0, so that no product is subnormal.
 import numpy as np
 
 from suffice.core.types import Floats, Ints
-from suffice.kernels.chain import TRUSTED, Chain, Links, edge_share, log_arrival, product
+from suffice.kernels.chain import (
+    TRUSTED,
+    Chain,
+    Links,
+    edge_share,
+    entry,
+    log_arrival,
+    product,
+    span,
+)
 from suffice.kernels.compiler import frozen, helper, kernel
 from suffice.kernels.strips import (
     SHORT,
@@ -15,13 +25,12 @@ from suffice.kernels.strips import (
     if_less,
     largest,
     load_short,
-    maximum,
     splat_short,
     store,
+    total,
 )  # fmt: skip
 
-#: A smaller posterior is taken for 0, so that no product is subnormal.
-_NOTHING = 1e-170
+_NOTHING = 1e-150
 
 
 @helper
@@ -42,55 +51,55 @@ def _smooth(
     ratios: Floats, counts: Floats, state: Floats,
 ) -> None:  # fmt: skip
     k, links = len(gammas), chain.forward
-    # The lines of `state`; the last has 1s in the lanes of real states.
-    gamma, alpha, ratio, stranded, real = 0, 1, 2, 3, 4
+    # The lines of `state`; the last is what a variable must exceed to count, and inf in the padding.
+    gamma, alpha, ratio, stranded, least = 0, 1, 2, 3, 4
+    present = later = own = splat_short(0.0)
     for sequence in range(len(weights)):
         last = starts[sequence + 1] - 1
         for t in range(last, starts[sequence] - 1, -1):
-            for at in range(0, k, SHORT):
-                held = if_less(
-                    0.0, load_short(state, real, at), load_short(alphas, 0, t * k + at), 0.0
-                )
-                store(state, alpha, at, maximum(held, 0.0))
+            sums = splat_short(0.0)
+            for block in range(len(links.spans)):
+                held = load_short(alphas, 0, t * k + block * SHORT)
+                present = if_less(load_short(state, least, block * SHORT), held, held, 0.0)
+                store(state, alpha, block * SHORT, present)
+                sums += present
             if t == last:
-                mass = 0.0
-                for j in range(k):
-                    mass += state[alpha, j]
-                for j in range(k):
-                    state[gamma, j] = (
-                        state[alpha, j] * (weights[sequence] / mass) if mass > 0 else 0.0
-                    )
+                factor = weights[sequence] / total(sums) if total(sums) > 0 else 0.0
+                for block in range(len(links.spans)):
+                    later = load_short(state, alpha, block * SHORT) * factor
+                    store(state, gamma, block * SHORT, later)
             else:
                 lost = splat_short(0.0)
                 for block in range(len(links.spans)):
-                    at = block * SHORT
-                    predicted, later = (
-                        product(state[alpha], links, block),
-                        load_short(state, gamma, at),
-                    )
+                    at, predicted = block * SHORT, product(state, alpha, present, links, block)
+                    later = later if len(links.spans) == 1 else load_short(state, gamma, at)
                     own = later * if_less(predicted, TRUSTED, 0.0, 1.0 / predicted)
                     store(state, ratio, at, own)
-                    for i in range(links.spans[block, 0], links.spans[block, 1]):
-                        store(
-                            ratios,
-                            i,
-                            at,
-                            load_short(ratios, i, at) + own * state[alpha, np.uintp(i)],
-                        )
-                    later = if_less(predicted, TRUSTED, later, 0.0)
-                    store(state, stranded, at, later)
-                    lost += later
+                    for first in span(links, block):
+                        for step in range(SHORT):
+                            i = first + step
+                            store(
+                                ratios,
+                                i,
+                                at,
+                                load_short(ratios, i, at)
+                                + own * entry(links, state, alpha, present, i),
+                            )
+                    store(state, stranded, at, if_less(predicted, TRUSTED, later, 0.0))
+                    lost += load_short(state, stranded, at)
                 for block in range(len(links.spans)):
-                    own = product(state[ratio], backward, block) * load_short(
+                    later = product(state, ratio, own, backward, block) * load_short(
                         state, alpha, block * SHORT
                     )
-                    store(state, gamma, block * SHORT, if_less(own, _NOTHING, 0.0, own))
+                    later = if_less(later, _NOTHING, 0.0, later)
+                    store(state, gamma, block * SHORT, later)
                 if chain.fragile and largest(lost) > 0:
                     _revive(
                         chain, alphas[0, t * k : (t + 1) * k], state[stranded], state[gamma], counts
                     )
+                    later = load_short(state, gamma, 0)
             for j in range(k):
-                gammas[j, t] = state[gamma, j]
+                gammas[j, np.uintp(t)] = state[gamma, j]
 
 
 def smooth(
@@ -100,14 +109,14 @@ def smooth(
 
     Returns the expected number of each transition. `backward` is the transposed matrix.
     """
-    k, padded = chain.forward.matrix.shape
-    scratch, counts = aligned(k + 5, padded), np.zeros((k, k))
+    k, padded = len(gammas), len(chain.forward.matrix)
+    scratch, counts = aligned(padded + 5, padded), np.zeros((k, k))
     scratch[:] = 0.0
-    scratch[-1, :k] = 1.0
+    scratch[-1, k:] = np.inf
     _smooth(
-        chain, backward, alphas, starts, frozen(weights), gammas, scratch[:k], counts, scratch[k:]
+        chain, backward, alphas, starts, frozen(weights), gammas, scratch[:-5], counts, scratch[-5:]
     )
-    return counts + (scratch[:k] * chain.forward.matrix)[:, :k]
+    return counts + (scratch[:-5] * chain.forward.matrix)[:k, :k]
 
 
 @kernel

@@ -129,6 +129,14 @@ def if_less(_: Any, left: Any, right: Any, yes: Any, no: Any) -> Any:
     return strip(left, right, yes, no), _lowering(emit)
 
 
+@intrinsic
+def lane(_: Any, strip: Any, index: Any) -> Any:
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.extract_element(*values)
+
+    return types.float64(strip, index), lower
+
+
 def _folding(combine: Callable[..., Any]) -> Callable[..., Any]:
     def emit(builder: Any, strip: Any) -> Any:
         while (half := strip.type.count // 2) > 0:

@@ -1,21 +1,38 @@
 """The most probable path."""
 
 import math
+from typing import Any
 
 import numpy as np
 
 from suffice.core.types import Floats, Ints
-from suffice.kernels.chain import Chain
-from suffice.kernels.compiler import kernel
+from suffice.kernels.chain import Chain, Links, entry, span
+from suffice.kernels.compiler import inlined, kernel
 from suffice.kernels.strips import SHORT, TILE, aligned, load_short, maximum, splat_short, store
+
+
+@inlined
+def _best_arrival(links: Links, scores: Floats, line: int, latest: Any, block: int) -> Any:
+    """As `product`, with the best sum in place of the sum of products."""
+    at, logs = block * SHORT, links.matrix
+    best = splat_short(-math.inf)
+    for first in span(links, block):
+        for quarter in range(SHORT // 4):
+            i = first + 4 * quarter
+            a = load_short(logs, i, at) + entry(links, scores, line, latest, i)
+            b = load_short(logs, i + 1, at) + entry(links, scores, line, latest, i + 1)
+            c = load_short(logs, i + 2, at) + entry(links, scores, line, latest, i + 2)
+            d = load_short(logs, i + 3, at) + entry(links, scores, line, latest, i + 3)
+            best = maximum(best, maximum(maximum(a, b), maximum(c, d)))
+    return best
 
 
 @kernel
 def _viterbi(
-    chain: Chain, log_matrix: Floats, densities: Floats, starts: Ints, best: Floats, path: Ints,
-    logprobs: Floats, emitted: Floats,
+    chain: Chain, links: Links, densities: Floats, starts: Ints, history: Floats, path: Ints,
+    logprobs: Floats, emitted: Floats, scores: Floats,
 ) -> None:  # fmt: skip
-    k, spans, flat = len(densities), chain.forward.spans, best[0]
+    k, flat, latest = len(densities), history[0], splat_short(0.0)
     for sequence in range(len(logprobs)):
         begin, length = starts[sequence], starts[sequence + 1] - starts[sequence]
         for start in range(0, length, TILE):
@@ -25,17 +42,15 @@ def _viterbi(
                 for r in range(count):
                     emitted[r, j] = line[r]
             for r in range(count):
-                t = start + r
-                if t == 0:
-                    for j in range(k):
-                        flat[j] = chain.log_initial[j] + emitted[0, j]
-                    continue
-                before = flat[(t - 1) * k :]
-                for block in range(len(spans)):
-                    at, score = block * SHORT, splat_short(-math.inf)
-                    for i in range(spans[block, 0], spans[block, 1]):
-                        score = maximum(score, load_short(log_matrix, i, at) + before[np.uintp(i)])
-                    store(best, 0, t * k + at, score + load_short(emitted, r, at))
+                for block in range(len(links.spans)):
+                    at = block * SHORT
+                    if start + r == 0:
+                        latest = load_short(scores, 2, at)
+                    else:
+                        latest = _best_arrival(links, scores, 1 - (r & 1), latest, block)
+                    latest += load_short(emitted, r, at)
+                    store(scores, r & 1, at, latest)
+                    store(history, 0, (start + r) * k + at, latest)
         state, top = 0, -math.inf
         for j in range(k):
             if flat[(length - 1) * k + j] > top:
@@ -43,19 +58,33 @@ def _viterbi(
         logprobs[sequence], path[begin + length - 1] = top, state
         # Finding each choice again, along one path, is cheaper than recording all of them.
         for t in range(length - 2, -1, -1):
-            scores, later, top = flat[t * k :], state, -math.inf
-            for edge in range(chain.first_edges[later], chain.first_edges[later + 1]):
-                source = chain.sources[np.uintp(edge)]
-                candidate = scores[np.uintp(source)] + chain.log_edges[np.uintp(edge)]
-                state, top = (source, candidate) if candidate > top else (state, top)
+            earlier, later = flat[t * k :], np.uintp(state)
+            stayed = links.matrix[later, later] + earlier[later] + densities[later, begin + t + 1]
+            if stayed != earlier[k + state]:
+                top = -math.inf
+                for edge in range(chain.first_edges[state], chain.first_edges[state + 1]):
+                    candidate = earlier[chain.sources[edge]] + chain.log_edges[edge]
+                    state, top = (
+                        (chain.sources[edge], candidate) if candidate > top else (state, top)
+                    )
             path[begin + t] = state
 
 
 def viterbi(chain: Chain, densities: Floats, starts: Ints) -> tuple[Ints, Floats]:
     """A state for each row, and each sequence's log probability jointly with its path."""
-    k, padded = chain.forward.matrix.shape
-    best, emitted = np.empty((1, np.diff(starts).max(initial=0) * k + SHORT)), aligned(TILE, padded)
-    emitted[:] = 0.0
-    path, logprobs = np.empty(densities.shape[1], np.intp), np.empty(len(starts) - 1)
-    _viterbi(chain, np.log(chain.forward.matrix), densities, starts, best, path, logprobs, emitted)
+    (k, rows), (matrix, spans) = densities.shape, chain.forward
+    history, scratch = (
+        np.empty((1, np.diff(starts).max() * k + SHORT)),
+        aligned(TILE + 3, len(matrix)),
+    )
+    scratch[:] = 0.0
+    scratch[-1, :k] = chain.log_initial
+    path, logprobs, links = (
+        np.empty(rows, np.intp),
+        np.empty(len(starts) - 1),
+        Links(np.log(matrix), spans),
+    )
+    _viterbi(
+        chain, links, densities, starts, history, path, logprobs, scratch[:TILE], scratch[TILE:]
+    )
     return path, logprobs

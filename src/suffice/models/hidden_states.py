@@ -85,13 +85,13 @@ class HiddenStates:
         return result
 
     def _smoothed(self) -> Floats:
-        def run(block: SequenceRows) -> tuple[Floats, Ints]:
-            passed, shares, _ = self.bank.smoothed(block)
+        def run(block: SequenceRows) -> tuple[Floats, Floats]:
+            logliks, shares, _ = self.bank.smoothed(block)
             shares /= shares.sum(axis=0)
-            return shares.T, passed.failures
+            return shares.T, logliks
 
-        result, failures = self._joined(run)
-        self._refuse_if(failures >= 0)
+        result, logliks = self._joined(run)
+        self._refuse_if(logliks == -np.inf)
         return result
 
     def filtered(self) -> Floats:

@@ -6,7 +6,6 @@ from typing import Any, Self
 import numpy as np
 
 from suffice.banks.bank import Bank, Context
-from suffice.banks.product import ProductBank
 from suffice.core.errors import DataError, ModelError, RowError, SufficeError
 from suffice.core.model import setting
 from suffice.core.statistics import Each, Sums
@@ -168,4 +167,6 @@ class Independent(Composite):
         return {name: reasons[i][own] for name, (i, own) in owners.items() if own in reasons[i]}
 
     def _bank(self, templates: Sequence[Any], context: Context) -> Bank:
+        from suffice.banks.product import ProductBank
+
         return ProductBank(templates, context)
