@@ -103,7 +103,8 @@ def shape_rows(kind, k, d, count, length, rng, floors=(None, None), scoring=True
     model = truth(kind, k, d, rng, **options)
     data = model.sample([length] * count, rng)
     x, lengths, template = data.data.reshape(count * length, -1), data.lengths, model._blanked()
-    shape = f"{kind}{', left-to-right' * options.get('one_way', False)}, k={k} d={d}, {count:,} × {length:,}"
+    topology = ", left-to-right" * options.get("one_way", False)
+    shape = f"{kind}{topology}, k={k} d={d}, {count:,} × {length:,}"
     step, likelihood, viterbi = dynamax_calls(kind, model, x, count)
 
     def row(work, ours, times, floor):

@@ -197,6 +197,7 @@ def test_censored_values(truth):
     [
         ([sf.Poisson(0), sf.Poisson()], [sf.Poisson(0), sf.Poisson(3)]),
         ([sf.Normal(), sf.Uniform()], [sf.Normal(0, 1), sf.Uniform(-20, 30)]),
+        ([sf.Uniform()] * 2, [sf.Uniform(0, 1), sf.Uniform(0.5, 3)]),
         ([sf.Normal(), sf.Gamma()], [sf.Normal(-1, 1), sf.Gamma(4, 2)]),
         ([sf.Normal(0), sf.Normal(0)], [sf.Normal(0, 1), sf.Normal(0, 5)]),
         ([sf.StudentT()] * 2, [sf.StudentT(3, 0, 1), sf.StudentT(3, 12, 1)]),
@@ -313,3 +314,92 @@ def test_fitting_holds_no_array_of_rows_by_components(rng):
 def test_mistakes_are_named(build, message):
     with pytest.raises(sf.SufficeError, match=message):
         build()
+
+
+@pytest.mark.parametrize("d", [1, 5])
+def test_a_small_far_cluster_in_large_data_is_found(d, rng):
+    for size in 12, 50:
+        x = rng.normal(size=(100_000, d)) + 4 * (rng.random((100_000, 1)) < 0.4)
+        x[:size] = rng.normal(size=(size, d)) + np.eye(1, d) * 50
+        far = sf.fit(normals(3), x, seed=size).model
+        assert far.weights[2] * len(x) == pytest.approx(size)
+
+
+def test_weights_order_and_repeats_give_one_answer(rng):
+    x, weights = rng.normal(size=(100, 2)) + rng.integers(3, size=(100, 1)), rng.integers(1, 5, 100)
+    repeated = sf.fit(normals(4), rng.permutation(x.repeat(weights, axis=0)))
+    assert sf.fit(normals(4), x, weights=weights).loglik == pytest.approx(repeated.loglik, abs=1e-6)
+
+
+def test_clusters_a_million_sds_apart_are_not_taken_for_a_line(rng):
+    x = rng.normal(size=(100, 2))
+    for component in sf.fit(normals(2), np.r_[x, x + 1e6]).model.components:
+        assert_allclose(component.cov, np.cov(x.T, bias=True), 1e-6)
+
+
+def test_a_likelihood_that_rests_on_a_floor_is_not_ranked(rng):
+    x = two_clusters(rng)
+    ranking = sf.compare(np.c_[x, x.sum(axis=1)], [normals(2), normals(2, "diag")])
+    assert "column 2 is a linear function" in ranking.failures[0].reason
+    assert len(ranking) == 1
+
+
+def test_what_the_data_cannot_identify_is_reported(rng):
+    x, labels = two_clusters(rng), np.repeat([0, 1], 100)
+    with pytest.warns(sf.FitWarning, match="component 1 has column 'b'.*not identified"):
+        sf.fit(normals(2), {"a": x[:, 0], "b": np.where(labels, np.nan, x[:, 1])}, labels=labels)
+    with pytest.warns(sf.FitWarning, match="only 3 possible outcomes"):
+        sf.fit(sf.Mixture(sf.Categorical(), 2), rng.integers(3, size=90))
+    with pytest.warns(sf.FitWarning, match="0 and 1 coincide"):
+        sf.fit(
+            sf.Mixture(sf.Normal(), 2), x[:, 0], start=sf.Mixture(sf.Normal(0, 1), 2, [0.5, 0.5])
+        )
+
+
+def test_a_label_counts_even_in_an_empty_row():
+    fit = sf.fit(sf.Mixture(sf.Normal(), 2), [0, 1, 5, 6, None, None], labels=[0, 0, 1, 1, 1, 1])
+    assert_allclose(fit.model.weights, [1 / 3, 2 / 3])
+
+
+def test_starts_that_are_at_a_limit_or_not_shared(rng):
+    x, template = (
+        rng.uniform(size=(200, 2)) + np.repeat([0, 5], 100)[:, None],
+        sf.Mixture(sf.MultivariateT(), 2),
+    )
+    with pytest.warns(sf.FitWarning, match="boundary"):
+        first = sf.fit(template, x)
+    with pytest.warns(sf.FitWarning, match="boundary"):
+        assert sf.fit(template, x, start=first.model).loglik == pytest.approx(first.loglik)
+    with pytest.raises(sf.ModelError, match="shared sd must be"):
+        sf.fit(sf.Mixture(sf.Normal(), 2, shared="cov"), x[:, 0], start=MIXTURES[0])
+
+
+def test_plain_em_shows_its_climb_without_a_start(rng):
+    x = MIXTURES[0].sample(300, rng)
+    fit = sf.fit(MIXTURES[0]._blanked(), x, "em")
+    assert fit.history[0] < fit.loglik - 0.1
+    assert fit.loglik == pytest.approx(sf.fit(MIXTURES[0]._blanked(), x).loglik)
+
+
+def test_latent_classes_agree_with_a_plain_em(rng):
+    chances = rng.uniform(0.1, 0.9, (3, 12))
+    x = (rng.random((800, 12)) < chances[rng.integers(3, size=800)]).astype(float)
+    seen, weights = rng.random(x.shape) > 0.1, np.full(3, 1 / 3)
+    for _ in range(2000):
+        joint = (
+            np.log(weights)
+            + (x * seen) @ np.log(chances.T)
+            + ((1 - x) * seen) @ np.log(1 - chances.T)
+        )
+        shares = special.softmax(joint, axis=1)
+        weights, chances = shares.mean(axis=0), shares.T @ (x * seen) / (shares.T @ seen)
+    fit = sf.fit(sf.Mixture(sf.Independent([sf.Bernoulli()] * 12), 3), np.where(seen, x, np.nan))
+    assert fit.loglik == pytest.approx(special.logsumexp(joint, axis=1).sum(), abs=1e-5)
+    assert fit.loglik == pytest.approx(fit.model.loglik(np.where(seen, x, np.nan)))
+
+
+def test_a_mixture_of_one_variable_converts_and_plots():
+    for model in MIXTURES[0], MIXTURES[4]:
+        assert model.to_scipy().mean() == pytest.approx(model.mean)
+        x = model.sample(99, 0)
+        assert len(sf.plot(sf.fit(model, x), x).axes) == 3

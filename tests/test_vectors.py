@@ -240,3 +240,12 @@ def test_a_covariance_that_no_row_informs_is_reported(rng):
     x[:20, 0] = x[20:, 2] = np.nan
     with pytest.warns(sf.FitWarning, match="column 0 and column 2.*not identified"):
         sf.fit(sf.MultivariateNormal(), x)
+
+
+def test_rows_and_columns_named_in_other_ways(rng):
+    frame = pd.DataFrame(rng.normal(size=(30, 2)) * [1, 100], columns=[2020, "b"])
+    model = sf.fit(sf.MultivariateNormal(), frame).model
+    expected = model.logpdf(frame.to_numpy())
+    assert_array_equal(model.logpdf(frame[["b", 2020]]), expected)
+    for row in frame.iloc[0].iloc[::-1], dict(frame.iloc[0]):
+        assert model.logpdf(row) == pytest.approx(expected[0])

@@ -34,6 +34,8 @@ class Draw:
 
     style: int
     rng: np.random.Generator
+    #: How many imagined rows pull each starting covariance toward a diagonal.
+    restraint: float = 0.0
 
 
 @dataclass
@@ -60,6 +62,10 @@ class Bank:
     fewest_starts = 4
     #: Doubts about the data themselves.
     cautions: Sequence[str] = ()
+    #: Whether the data are flat in some direction, so that the likelihood rests on a floor.
+    singular = False
+    #: How many imagined rows a start's covariances need, to keep from fitting noise at once.
+    restraint = 0
 
     def _with(self, **fields: Any) -> Self:
         bank = object.__new__(type(self))
@@ -112,6 +118,10 @@ class Bank:
         """With no probability at 0, before moving from a sample to all the rows."""
         return self
 
+    def nudged(self, rows: Rows) -> Iterable[Self]:
+        """With one bound moved to another row. EM cannot: each row inside keeps some weight."""
+        return ()
+
     def settled(self) -> Self:
         """With any parameter that was drifting to infinity put there; itself if there is none."""
         return self
@@ -129,13 +139,17 @@ class Bank:
     def refuse_impossible(self, rows: Rows) -> None:
         """Raise an error that says where the rows have no probability, if that can be told."""
 
-    def remarks(self, expected: Expected) -> list[str]:
+    def remarks(self, expected: Expected, rows: Rows) -> list[str]:
         """What the data leave unidentified, by the last E-step."""
         return []
 
     def sample(self, rows: Rows, size: int, rng: np.random.Generator) -> Rows:
         """The rows on which starts are tried."""
         return rows.sample(size, rng, self.bounded)
+
+    def with_better_bounds(self, rows: Rows) -> Self:
+        """After moving bounds while that gains; itself if it has none, or none does."""
+        return self
 
     def doubt(self, n: float) -> float:
         """How much of the log-likelihood of `n` rows is owed to luck, when optima are compared."""
@@ -187,6 +201,7 @@ class GroupBank(Bank):
         self.exact = all(part.exact for part in parts)
         self.bounded = any(part.bounded for part in parts)
         self.rugged = any(part.rugged for part in parts)
+        self.singular = any(part.singular for part in parts)
 
     def updated(self, stats: Any, damping: float) -> Self:
         pairs = zip(self.parts, stats, strict=True)
@@ -205,6 +220,14 @@ class GroupBank(Bank):
 
     def relaxed(self) -> Self:
         return self._with(parts=[part.relaxed() for part in self.parts])
+
+    def nudged(self, rows: Rows) -> Iterable[Self]:
+        for j, part in enumerate(self.parts):
+            for moved in part.nudged(self._rows_of(j, rows)):
+                yield self._with(parts=[*self.parts[:j], moved, *self.parts[j + 1 :]])
+
+    def _rows_of(self, part: int, rows: Rows) -> Rows:
+        return rows
 
     def settled(self) -> Self:
         parts = [part.settled() for part in self.parts]

@@ -8,11 +8,12 @@ import numpy as np
 from suffice.banks.bank import Bank, Context, Draw, Expected
 from suffice.banks.leaf import EMPTY
 from suffice.banks.spread import DEPENDENT, Spread, diagonals
-from suffice.core.errors import ModelError
+from suffice.core.domains import COVARIANCE
 from suffice.core.special import LOG_2PI
 from suffice.core.statistics import Scatters
 from suffice.core.types import Floats, Ints
 from suffice.data.rows import Rows
+from suffice.data.tables import describe_column
 from suffice.kernels import gaussian as kernels
 from suffice.kernels.cholesky import factor_all
 from suffice.kernels.gaps import impute
@@ -42,18 +43,15 @@ class GaussianBank(Bank):
         else:
             self.spread = Spread.of(context.rows, structure, getattr(templates[0], "columns", None))
             if len(self.given_covs) < self.size:
-                self.cautions = self.spread.cautions
+                self.cautions, self.singular = (
+                    self.spread.cautions,
+                    bool(self.spread.degenerate.any()),
+                )
         self.dimension = len(self.spread.variances)
         self.width = self.dimension + self.size
+        self.restraint = self.dimension if self._full and self.dimension > 2 else 0
 
     def sharing(self) -> Self:
-        if self.given_covs and not (
-            len(self.given_covs) == self.size
-            and all(np.array_equal(cov, self.given_covs[0]) for cov in self.given_covs.values())
-        ):
-            raise ModelError(
-                "A shared covariance must be blank in all components, or equal in all."
-            )
         return self._with(shared=True)
 
     def _placed(self, means: Floats, covs: Floats, *, floored: bool = True) -> Self:
@@ -94,6 +92,10 @@ class GaussianBank(Bank):
         stats.scatters += row * (np.diag(typical) if self._full else typical[:, None])
         stats.means[stats.counts == 0] = spread.means
         stats.counts += row
+        if draw.restraint:
+            variances = diagonals(stats.scatters).copy()
+            stats.scatters *= (stats.counts / (stats.counts + draw.restraint * row))[:, None, None]
+            diagonals(stats.scatters)[:] = variances
         return self._fitted(stats, stats.counts)
 
     @property
@@ -105,9 +107,15 @@ class GaussianBank(Bank):
 
     def models(self) -> list[Any]:
         covs = self.covs.copy()
-        for j in np.flatnonzero(self._floored().any(axis=1)):
+        for j in np.flatnonzero(self._floored().any(axis=1)).tolist():
             root = self.roots[j]
             covs[j] = root @ root.T if self._full else root * root
+        # Several small pivots together can still leave a matrix that rounds to singular.
+        for j in range(self.size if self._full else 0):
+            for _ in range(8):
+                if COVARIANCE._holds(covs[j]):
+                    break
+                diagonals(covs)[j] *= 1 + 1e-9
         parts = zip(self.templates, self.means, covs, strict=True)
         return [template._from_normal_parts(mean, cov) for template, mean, cov in parts]
 
@@ -189,11 +197,18 @@ class GaussianBank(Bank):
         return floored
 
     def flaws(self) -> list[str | None]:
-        flat = (self._floored() & ~self.spread.degenerate).any(axis=1)
-        collapsed = "has collapsed onto identical rows, or onto too few to span its columns"
+        flat = self._floored() & ~self.spread.degenerate
         return [
-            EMPTY if self.empty[j] else collapsed if flat[j] else None for j in range(self.size)
+            EMPTY if empty else self._collapse(int(own.argmax())) if collapsed else None
+            for empty, collapsed, own in zip(self.empty, flat.any(axis=1), flat, strict=True)
         ]
+
+    def _collapse(self, index: int) -> str:
+        if self.dimension == 1:
+            return "has collapsed onto one value"
+        column = describe_column(self.templates[0].columns, index)
+        dependent = ", or a linear function of the columns before it" * (self._full and index > 0)
+        return f"has collapsed onto rows in which {column} is constant{dependent}"
 
     def log_widths(self) -> Floats:
         return np.log(diagonals(self.roots))

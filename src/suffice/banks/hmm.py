@@ -91,7 +91,7 @@ class HMMBank(LatentBank):
     # The E-step.
 
     def densities(self, block: SequenceRows, ending: bool = True) -> Floats:
-        """States × rows of log densities, with −inf where a label or, if `ending`, the end bars one."""
+        """States × rows of log densities; −inf where a label or, if `ending`, the end bars one."""
         steps, width = block.steps, self.members.width
         if steps._is_small(width):
             result = self.members.log_likelihoods(steps)
@@ -160,7 +160,10 @@ class HMMBank(LatentBank):
             [None if flaw and EMPTY in flaw else flaw for flaw in self.members.flaws()]
         )
 
-    def remarks(self, expected: Expected) -> list[str]:
+    def _shares_of(self, block: Any) -> Floats:
+        return self.smoothed(block)[1]
+
+    def remarks(self, expected: Expected, rows: Rows) -> list[str]:
         place = np.argsort(self._order(self.members.models()))
         level = 100 * self.negligible
         unreached = [
@@ -172,8 +175,9 @@ class HMMBank(LatentBank):
                 expected.stats.pairs, level
             ),
         }
-        return [
-            f"The data {text.format('state ' + ' or '.join(map(str, sorted(place[states]))))} is not "
+        return self._unobserved(rows) + [
+            f"The data {text.format('state ' + ' or '.join(map(str, sorted(place[states]))))} "
+            "is not "
             "identified, and keeps the values that it had."
             for text, states in findings.items()
             if states
@@ -231,5 +235,5 @@ class HMMBank(LatentBank):
             (shares, Draw(int(style), rng))
             for style in rng.integers(99, size=3 * self.members.rugged)
         ]
-        moves = rearranged(self.features(rows.steps), shares, rows, self.bounded, rng)
+        moves = rearranged(self.features(rows.steps), shares, rows, rng)
         yield from (start(option, 0.1, draw) for option, draw in chained(again, moves))

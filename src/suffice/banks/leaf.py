@@ -1,8 +1,9 @@
 """Banks of one model, of any family."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import reduce
 from operator import add
 from typing import Any, Self
@@ -20,8 +21,8 @@ from suffice.data.rows import Rows
 
 EMPTY = "has no rows left"
 #: The share of every row that each style of start adds to a member's own, to keep it off the
-#: edges, from which EM cannot return; and the style that adds none.
-_LEAKS, UNMIXED = (1e-3, 0.0, 0.03, 1e-6, 0.3), 1
+#: edges, from which EM cannot return.
+_LEAKS = 1e-3, 0.0, 0.03, 1e-6, 0.3
 #: A parameter whose limit is infinity stops here, from where it can still return.
 HUGE = 1e9
 #: A member this narrow, beside the data or its own mean, has collapsed.
@@ -135,6 +136,8 @@ class NewtonBank(LeafBank):
     def __init__(self, template: Any, context: Context) -> None:
         super().__init__(template, context)
         self.textbook = context.textbook
+        #: The free parameters that bound the values.
+        self.bounds: list[str] = []
         if (rows := context.rows) is None or not self.blanks:
             return
         searched = [t for t in template._thresholds(rows) if t.name in self.blanks]
@@ -142,10 +145,31 @@ class NewtonBank(LeafBank):
         self.climbing = self.shifting or template._multipass or rows.upper is not None
         # Newton's method cannot move a bound or a whole number; they stay at their start.
         held = [t.name for t in searched if not t.smooth and template._irregular([t.name])]
+        self.bounds = [] if template._discrete else held
         self.names = [name for name in self.blanks if name not in held]
         self.exact = self.textbook or not self.climbing
         self.bounded = True
-        self.reach = rows.extent[1] - rows.extent[0]
+        thinned = rows.points[:: len(rows) // 1000 + 1]
+        middle = np.ptp(np.nanquantile(thinned, [0.1, 0.9])) if np.isfinite(thinned).any() else 0.0
+        self.reach = middle or rows.extent[1] - rows.extent[0]
+
+    def started(self, rows: Rows, weights: Floats, draw: Draw) -> Self:
+        # Any leak at all stretches a bound over every row.
+        tight = self.bounds and draw.rng.random() < 0.7
+        return super().started(
+            rows, weights, replace(draw, style=_LEAKS.index(0)) if tight else draw
+        )
+
+    def nudged(self, rows: Rows) -> Iterator[Self]:
+        values = np.unique(rows.points[np.isfinite(rows.points)]) if self.bounds else ()
+        for name in self.bounds:
+            here = int(np.searchsorted(values, self.model.params[name]))
+            places = {
+                here + sign * 2**k for sign in (1, -1) for k in range(len(values).bit_length())
+            }
+            for value in np.unique(np.take(values, sorted(places), mode="clip")).tolist():
+                with suppress(SufficeError):
+                    yield self._with(model=self.template.fill(**self.model.params | {name: value}))
 
     def expect(self, block: Rows, weights: Floats) -> Any:
         if not (self.blanks and self.climbing):

@@ -1,6 +1,9 @@
 """The bank of one mixture: weights over a bank of components."""
 
+import math
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -11,6 +14,9 @@ from suffice.banks.rearrangements import rearranged
 from suffice.core.domains import SIMPLEX, normalized
 from suffice.core.types import Floats
 from suffice.data.rows import Rows
+from suffice.data.tables import describe_column
+
+_THIN = 5
 
 
 class LatentBank(Bank):
@@ -24,6 +30,7 @@ class LatentBank(Bank):
         self.template, self.templates, self.keep_order = template, members, context.keep_order
         self.members = inner = make_bank(members, context, template.shared)
         self.exact, self.bounded, self.cautions = inner.exact, inner.bounded, inner.cautions
+        self.singular = inner.singular
         self.width, self.rugged = inner.width, inner.size > 1 or inner.rugged
         #: The share of the rows that each member has.
         self.shares = np.full(inner.size, 1 / inner.size)
@@ -52,12 +59,63 @@ class LatentBank(Bank):
         ordered = enumerate(flaws[j] for j in self._order(self.members.models()))
         return ["; ".join(f"{self.role} {j} {flaw}" for j, flaw in ordered if flaw)]
 
+    def _shares_of(self, block: Any) -> Floats:
+        """Members × rows of posterior weights."""
+        raise NotImplementedError
+
+    def with_better_bounds(self, rows: Rows) -> Self:
+        def height(bank: Any) -> tuple[float, Any]:
+            """After the step that lets the weights follow a bound."""
+            expected = rows.reduce(bank.evaluate, self.width)
+            if expected.loglik == -np.inf:
+                return -np.inf, bank
+            bank = bank.step(expected, 1.0)
+            return -np.inf if bank.flaws()[0] else rows.reduce(
+                bank.evaluate, self.width
+            ).loglik, bank
+
+        best, top = self, None
+        for _ in range(40):
+            trials = [
+                best._with(members=m) for m in best.members.nudged(getattr(rows, "steps", rows))
+            ]
+            if not trials:
+                break
+            top = height(best)[0] if top is None else top
+            value, trial = max(map(height, trials), key=lambda pair: pair[0])
+            if not value > top + 1e-3:
+                break
+            best, top = trial, value
+        return best
+
+    def _unobserved(self, rows: Rows) -> list[str]:
+        """Name a column that a member's rows never have."""
+        if not rows.gaps or rows.values.ndim == 1:
+            return []
+        seen = rows.reduce(
+            lambda block: np.einsum("km,md->kd", self._shares_of(block), ~np.isnan(block.values)),
+            self.width,
+        )
+        least = 1e-3 * rows.weights.min()
+        blind = (seen < least) & (seen.max(axis=1, keepdims=True) > 100 * least)
+        blind[[not template.blanks for template in self.templates]] = False
+        place, columns = np.argsort(self._order(self.members.models())), self.template._layout[2]
+        return [
+            f"No row of {self.role} {place[j]} has {describe_column(columns, c)}, "
+            "so its parameters "
+            "for that column are not identified."
+            for j, c in np.argwhere(blind)[:3].tolist()
+        ]
+
     def doubt(self, n: float) -> float:
         # Among many rows, a few always lie nearly on a line. A member on so few gets no credit
-        # for being thinner than the others.
+        # for being more than `_THIN` times thinner than the others.
         widths, counts = self.members.log_widths(), self.shares * n
         few = counts < 3 * (widths.shape[1] + 2)
-        return float(counts[few] @ np.maximum(self.shares @ widths - widths[few], 0).sum(axis=1))
+        return float(
+            counts[few]
+            @ np.maximum(self.shares @ widths - widths[few] - math.log(_THIN), 0).sum(axis=1)
+        )
 
     def features(self, rows: Rows) -> Floats:
         return self.members.features(rows)
@@ -94,12 +152,50 @@ class MixtureBank(LatentBank):
         return self._from_shares(rows, shares, draw)
 
     def _from_shares(self, rows: Rows, shares: Floats, draw: Draw) -> Self:
-        totals = shares.sum(axis=1)
-        return self._placed(self.members.started(rows, shares, draw), totals + totals.mean() / 100)
+        # With few rows for their covariances, the components would keep whichever rows they were
+        # first given. So these are dealt again while the covariances are held back.
+        most = self.members.restraint
+        crowded = len(rows) < 30 * most * len(shares) and draw.style % 4 != 3
+        for restraint in [8 * most, 4 * most, 4 * most, 2 * most, most, most / 2] * crowded + [0]:
+            totals = shares.sum(axis=1)
+            members = self.members.started(rows, shares, replace(draw, restraint=restraint))
+            bank = self._placed(members, totals + totals.mean() / 100)
+            shares = bank._shares_of(rows) if restraint else shares
+        return bank
+
+    def _shares_of(self, block: Rows) -> Floats:
+        return self.members.posterior(block, self.log_shares, block.weights, block.labels)[2]
+
+    def remarks(self, expected: Expected, rows: Rows) -> list[str]:
+        known = rows.labels is not None
+        return self._unobserved(rows) + ([] if known else self._redundant(rows))
+
+    def _redundant(self, rows: Rows) -> list[str]:
+        """Say so if the data cannot tell the components apart."""
+        first = self.templates[0]
+        parts = getattr(first, "parts", [first])
+        if all(hasattr(part, "_outcomes") for part in parts):
+            outcomes = math.prod(part._outcomes[0] for part in parts)
+            if (free := self.template._count_free(self.models()[0])) >= outcomes:
+                return [
+                    f"A row has only {outcomes} possible outcomes, "
+                    f"so {free} parameters are not identified."
+                ]
+        fits = self.members.log_likelihoods(rows[:: len(rows) // 200 + 1])[
+            self._order(self.members.models())
+        ]
+        ranked = fits.sum(axis=1).argsort()
+        for pair in pairwise(ranked):
+            if self.free and np.allclose(fits[pair[0]], fits[pair[1]], 0, 1e-3):
+                return [
+                    f"Components {min(pair)} and {max(pair)} coincide, "
+                    "so their weights are not identified."
+                ]
+        return []
 
     def neighbours(self, rows: Rows, rng: np.random.Generator) -> Iterable[Self]:
-        shares = self.members.posterior(rows, self.log_shares, rows.weights, rows.labels)[2]
-        starts = rearranged(self.features(rows), shares, rows, self.bounded, rng)
+        _, fit, shares = self.members.posterior(rows, self.log_shares, rows.weights, rows.labels)
+        starts = rearranged(self.features(rows), shares, rows, rng, fit)
         return (self._from_shares(rows, *start) for start in starts)
 
     def models(self) -> list[Any]:

@@ -64,7 +64,7 @@ def one_hot(index: Any, k: int) -> Floats:
     return (index == np.arange(k)[:, None]).astype(float)
 
 
-def _squared_distances(points: Floats, centres: Floats) -> Floats:
+def squared_distances(points: Floats, centres: Floats) -> Floats:
     lengths = np.einsum("md,md->m", points, points)
     return np.maximum(
         (centres * centres).sum(axis=1)[:, None] - 2 * centres @ points.T + lengths, 0
@@ -80,12 +80,10 @@ def _spread_seeds(
     points: Floats, weights: Floats, k: int, rng: np.random.Generator, tries: int
 ) -> Floats:
     """Distances from k rows that lie far apart (k-means++, with the best of `tries` for each)."""
-    distances = [_squared_distances(points, points[_pick(weights, 1, rng)])[0]]
+    distances = [squared_distances(points, points[_pick(weights, 1, rng)])[0]]
     nearest = distances[0]
     for _ in range(k - 1):
-        options = _squared_distances(
-            points, points[_pick(weights * (nearest + 1e-300), tries, rng)]
-        )
+        options = squared_distances(points, points[_pick(weights * (nearest + 1e-300), tries, rng)])
         distances.append(options[(np.minimum(options, nearest) @ weights).argmin()])
         nearest = np.minimum(nearest, distances[-1])
     return np.array(distances)
@@ -96,12 +94,12 @@ def _k_means(points: Floats, weights: Floats, k: int, rng: np.random.Generator) 
     for _ in range(3):
         weighted = shares * weights
         centres = weighted @ points / (weighted.sum(axis=1, keepdims=True) + 1e-300)
-        shares = one_hot(_squared_distances(points, centres).argmin(axis=0), k)
+        shares = one_hot(squared_distances(points, centres).argmin(axis=0), k)
     return shares
 
 
 def _nearest_seed(points: Floats, weights: Floats, k: int, rng: np.random.Generator) -> Floats:
-    return one_hot(_squared_distances(points, points[_pick(weights, k, rng)]).argmin(axis=0), k)
+    return one_hot(squared_distances(points, points[_pick(weights, k, rng)]).argmin(axis=0), k)
 
 
 def _neighbourhoods(points: Floats, weights: Floats, k: int, rng: np.random.Generator) -> Floats:
@@ -125,7 +123,7 @@ def _slices(points: Floats, weights: Floats, k: int, rng: np.random.Generator) -
 
 def _shells(points: Floats, weights: Floats, k: int, rng: np.random.Generator) -> Floats:
     """For members that differ in spread rather than in place."""
-    return bands(_squared_distances(points, np.median(points, axis=0)[None])[0], weights, k)
+    return bands(squared_distances(points, np.median(points, axis=0)[None])[0], weights, k)
 
 
 def _shuffled(points: Floats, weights: Floats, k: int, rng: np.random.Generator) -> Floats:

@@ -50,6 +50,9 @@ class ProductBank(GroupBank):
     def _located(self) -> Any:
         return zip(self.parts, self.groups, strict=True)
 
+    def _rows_of(self, part: int, rows: Rows) -> Rows:
+        return rows.column(self.groups[part])
+
     def holding(self, models: Sequence[Any]) -> Self:
         return self._with(parts=[part.holding(self._of(models, g)) for part, g in self._located])
 

@@ -6,12 +6,11 @@ from typing import Any
 import numpy as np
 
 from suffice.banks.bank import Draw
-from suffice.banks.leaf import UNMIXED
 from suffice.banks.partitions import (
     MOST_SPHERED,
     bands,
-    one_hot,
     sphered,
+    squared_distances,
     standardized,
     with_labels,
 )
@@ -20,29 +19,24 @@ from suffice.data.rows import Rows
 
 
 def rearranged(
-    features: Floats, shares: Floats, rows: Rows, bounded: bool, rng: np.random.Generator
+    features: Floats,
+    shares: Floats,
+    rows: Rows,
+    rng: np.random.Generator,
+    fit: Floats | None = None,
 ) -> Iterator[tuple[Floats, Draw]]:
-    """New members × rows of weights from a solution's, each with how to start from it."""
-    for option in _moves(features, shares, rng):
-        yield with_labels(option / rows.weights, rows.labels) * rows.weights, Draw(0, rng)
-    if bounded:
-        # EM never moves a bound, since every row inside it keeps some weight. Ownership does.
-        owned = one_hot(shares.argmax(axis=0), len(shares)) * rows.weights
-        yield owned, Draw(UNMIXED, rng)
-        yield (
-            np.array([line * _body(features[:, 0], line > 0) for line in owned]),
-            Draw(UNMIXED, rng),
-        )
+    """New members × rows of weights from a solution's, each with how to start from it.
+
+    `fit` is each row's log-likelihood under the solution.
+    """
+    for style, option in enumerate(_moves(features, shares, fit, rng)):
+        yield with_labels(option / rows.weights, rows.labels) * rows.weights, Draw(5 * style, rng)
 
 
-def _body(values: Floats, owned: Any) -> Any:
-    """Which rows lie above the widest gap among the lowest tenth of those owned."""
-    lowest = np.sort(values[owned])[: owned.sum() // 10]
-    return owned if len(lowest) < 2 else values > lowest[np.diff(lowest).argmax()]
-
-
-def _moves(features: Floats, shares: Floats, rng: np.random.Generator) -> Iterator[Floats]:
-    """Weights in which a member that others could replace takes half of another's rows instead.
+def _moves(
+    features: Floats, shares: Floats, fit: Floats | None, rng: np.random.Generator
+) -> Iterator[Floats]:
+    """Weights in which a member that others could replace takes a crowded spot, or half of another.
 
     This is how EM leaves an optimum with two members on one cluster and one member on two.
     """
@@ -52,11 +46,30 @@ def _moves(features: Floats, shares: Floats, rng: np.random.Generator) -> Iterat
     needed = -np.log(others) @ weights
     for freed in needed.argsort()[:2]:
         rest = shares / others[freed]
+        for spot in [] if fit is None else _crowded(points, weights, fit, rng):
+            result = rest * ~spot
+            result[freed] = weights * spot
+            yield result
         largest = (-rest.sum(axis=1)).argsort()
         for divided in largest[(largest != freed) & rest.any(axis=1)[largest]]:
             result, side = rest.copy(), _halves(points, rest[divided], rng)
             result[freed], result[divided] = rest[divided] * side, rest[divided] * ~side
             yield result
+
+
+def _crowded(
+    points: Floats, weights: Floats, fit: Floats, rng: np.random.Generator
+) -> Iterator[Any]:
+    """A small and a larger neighbourhood, each where the rows are denser than the model expects."""
+    m, d = points.shape
+    seeds = np.append(rng.integers(m, size=64), fit.argsort()[:16])
+    distances = squared_distances(points, points[seeds])
+    for size in d + 4, max(3 * d + 8, m // 60):
+        if size < m / 2:
+            radii = np.partition(distances, size, axis=1)[:, size]
+            inside = distances <= radii[:, None]
+            excess = np.log(inside @ weights) - d / 2 * np.log(radii) - fit[seeds]
+            yield inside[np.where(np.isfinite(excess), excess, -np.inf).argmax()]
 
 
 def _halves(points: Floats, weights: Floats, rng: np.random.Generator) -> Any:

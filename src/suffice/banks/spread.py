@@ -60,13 +60,24 @@ class Spread:
             stats = rows.reduce(lambda block: _joint_moments(block, full), d)
             cov = stats.scatters / stats.n
         spread = cls.from_moments(stats.means.ravel(), cov, structure, columns)
+        if full and not rows.gaps and spread.degenerate.any():
+            spread = cls.from_moments(
+                stats.means[0], cov, structure, columns, _local_cov(rows, spread)
+            )
         if rows.gaps and full:
             spread.cautions += _unpaired(rows, columns)
         return spread
 
     @classmethod
-    def from_moments(cls, means: Floats, cov: Floats, structure: str, columns: Columns) -> Self:
-        """`cov` is a stack of one matrix."""
+    def from_moments(
+        cls,
+        means: Floats,
+        cov: Floats,
+        structure: str,
+        columns: Columns,
+        local: Floats | None = None,
+    ) -> Self:
+        """`cov` is a stack of one matrix; `local` another, by which to judge dependence."""
         variances, rounding = diagonals(cov)[0].copy(), (1e-14 * means) ** 2
         if structure == "spherical":
             variances[:], rounding[:] = variances.mean(), rounding.min()
@@ -74,8 +85,12 @@ class Spread:
         variances = np.where(constant, np.where(means == 0, 1.0, means * means), variances)
         degenerate = constant
         if structure == "full":
-            pivots = diagonals(factor_all(cov, DEPENDENT * variances, 0.0)[0])[0]
-            degenerate = constant | (pivots * pivots < 1.001 * DEPENDENT * variances)
+            judged = cov if local is None else local
+            own = diagonals(judged)[0]
+            least = DEPENDENT * np.where(constant | (own == 0), variances, own)
+            degenerate = constant | (
+                diagonals(factor_all(judged, least, 0.0)[0])[0] ** 2 < 1.001 * least
+            )
         floors = np.where(
             degenerate, _FLAT * variances, np.maximum(_COLLAPSED * variances, rounding)
         )
@@ -85,6 +100,21 @@ class Spread:
             for index in np.flatnonzero(degenerate)[:3].tolist()
         ]
         return cls(means, variances, floors, degenerate, cautions)
+
+
+def _local_cov(rows: Rows, spread: Spread) -> Floats | None:
+    """The spread of directions between nearby rows. Far-apart clusters are only flat as a whole."""
+    points = rows.values[:: len(rows) // 4000 + 1]
+    points = points[np.lexsort(points.T[::-1])]
+    lag = len(points) // 50 + 1
+    steps = points[lag:] - points[:-lag]
+    lengths = np.einsum("md,md->m", steps, steps / spread.variances)
+    if not (lengths > 0).any():
+        return None
+    weights = np.divide(1.0, lengths, out=np.zeros_like(lengths), where=lengths > 0)
+    stats = Scatters(*plain_moments(steps, weights[None], True))
+    local = stats.about(0 * stats.means) / stats.n
+    return local if (diagonals(local)[0] > 0)[~spread.degenerate].all() else None
 
 
 def _joint_moments(block: Rows, full: bool) -> Scatters:

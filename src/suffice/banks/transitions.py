@@ -44,7 +44,7 @@ class Rules:
     def transitions(
         self, counts: Floats, fallback: Floats | float = 1.0, negligible: float = 0.0
     ) -> Floats:
-        """Free entries share what the held ones leave, by `counts`; a row with none uses `fallback`."""
+        """Free entries share what held ones leave, by `counts` or, with none, by `fallback`."""
         held, room = self._held
         counts = counts * self.free
         counts = np.where(
@@ -81,7 +81,8 @@ class Rules:
             steady = stationary(matrix)
             pull = np.divide(first, steady, out=np.zeros_like(first), where=steady > 0)
             effect = np.linalg.lstsq(np.eye(len(steady)) - matrix + steady, pull)[0]
-            # An offset per row moves no fixed point; this one is the least that keeps counts positive.
+            # An offset per row moves no fixed point; this one is the least that keeps
+            # counts positive.
             slopes = np.outer(steady, effect)
             totals = (
                 np.divide(pairs, matrix, out=np.full_like(pairs, np.inf), where=matrix > 0) + slopes

@@ -104,10 +104,8 @@ def _structured(model: Any, count: int, structure: str) -> Any:
         return model
     if model == sf.Normal():
         return sf.MultivariateNormal(structure=structure)
-    if (
-        isinstance(model, sf.StudentT)
-        and model.blanks[-2:] == ("loc", "scale")
-        and structure == "full"
-    ):
+    if structure != "full":
+        raise ModelError(f"The structure {structure} is for the normal family, not {model.name}.")
+    if isinstance(model, sf.StudentT) and model.blanks[-2:] == ("loc", "scale"):
         return sf.MultivariateT(model.df)
     return sf.Independent([model] * count)

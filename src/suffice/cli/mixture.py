@@ -5,6 +5,7 @@ from typing import Annotated
 from typer import Option
 
 from suffice.cli import options
+from suffice.core.errors import DataError
 
 
 def mixture(
@@ -52,10 +53,14 @@ def mixture(
         members = Members.chosen(
             table, columns, family, structure, [weights, labels], (event, lower, upper)
         )
+        known, names = read_known(table, labels) if labels else (None, [])
+        if not (counts := [k for k in counts if k >= len(names)]):
+            raise DataError(
+                f"There are {len(names)} different labels, so ask for as many --components."
+            )
         candidates = [
             sf.Mixture(model, k, shared=shared) for model, k, shared in members.sized(counts)
         ]
-        known, names = read_known(table, labels) if labels else (None, [])
         ranking = sf.compare(
             members.read(table),
             candidates,

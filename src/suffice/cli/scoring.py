@@ -74,5 +74,6 @@ def _read_for(
             "Name them in order with --columns."
         )
     if layout[0] != "table":
-        return names, Variable(names[0]).read(table, model)
+        event = variable.event if variable.event in table.names else None
+        return names, Variable(names[0], event).read(table, model)
     return names, read_variables(table, names, model, own)

@@ -77,7 +77,8 @@ def informative(rows: Rows) -> tuple[Rows, int]:
         if missing.shape[1] > 1
         else missing[:, 0] & counted
     )
-    used = counted & (gaps < missing.shape[1])
+    # A known label is information, even with nothing else in its row.
+    used = counted & ((gaps < missing.shape[1]) | (rows.labels is not None and rows.labels >= 0))
     kept = rows[slice(None) if used.all() else used]
     kept.gaps = bool(gaps[used].any())
     return kept, int(gaps.sum())

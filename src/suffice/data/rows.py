@@ -174,11 +174,27 @@ class Rows:
         return np.append(np.nanargmin(points, axis=0), np.nanargmax(points, axis=0))
 
     def tallied(self) -> "Rows":
-        """One row for each distinct value of one variable."""
-        values = np.unique(self.values)
-        return Rows(
-            values, np.bincount(values.searchsorted(self.values), self.given_weights).astype(float)
+        """Each distinct row once, sorted, with the total of its weights."""
+        parts = [part for part in (self.values, self.upper, self.labels) if part is not None]
+        keys = np.column_stack(parts)
+        order = keys[:, 0].argsort() if keys.shape[1] == 1 else np.lexsort(keys.T[::-1])
+        keys = keys[order]
+        same = (keys[1:] == keys[:-1]) | (np.isnan(keys[1:]) & np.isnan(keys[:-1]))
+        firsts = np.flatnonzero(np.append(True, ~same.all(axis=1)))
+        distinct = self[order[firsts]]
+        distinct.given_weights = np.add.reduceat(self.weights[order], firsts)
+        return distinct
+
+    def joined(self, other: "Rows") -> "Rows":
+        """These rows followed by others of the same data."""
+        values, weights, upper, labels = (
+            None
+            if getattr(self, name) is None
+            else np.concatenate([getattr(self, name), getattr(other, name)])
+            for name in ("values", "weights", "upper", "labels")
         )
+        assert values is not None
+        return Rows(values, weights, upper, self.gaps or other.gaps, labels)
 
     def remember(self, key: Hashable, compute: Callable[[], S]) -> S:
         """What depends on the rows alone is worked out once, however many steps a fit takes."""

@@ -42,6 +42,9 @@ class SequenceRows(Rows):
             return self.steps.n
         return float(self.weights[~np.isnan(self.values).reshape(len(self), -1).all(axis=1)].sum())
 
+    def tallied(self) -> Self:
+        return self  # Equal rows are not alike when their neighbours differ.
+
     def lined_up(self, result: Any) -> Any:
         """A result per row, in the order of the user's data."""
         if self.positions is None:

@@ -11,7 +11,7 @@ from suffice.core.types import Data, Ints
 from suffice.data.arrays import as_array
 from suffice.data.censored import Censored
 from suffice.data.symbols import factorize
-from suffice.data.tables import column_names
+from suffice.data.tables import column_keys, column_names, columns_of
 from suffice.data.times import readings
 
 
@@ -51,7 +51,8 @@ class Sequences:
         self.lengths = given.astype(np.intp)
         if self.lengths.sum() != count_rows(data):
             raise DataError(
-                f"The lengths add up to {self.lengths.sum()}, but there are {count_rows(data)} rows."
+                f"The lengths add up to {self.lengths.sum()}, "
+                f"but there are {count_rows(data)} rows."
             )
         self.starts = np.append(0, self.lengths.cumsum())
         self.keys: Sequence[Any] = range(len(self.lengths))
@@ -71,7 +72,7 @@ class Sequences:
         orders each. `columns` are the observations: by default, all the others. `day_first` says
         how to read a date such as 01/02/2024, where that matters.
         """
-        names = column_names(frame) or tuple(getattr(frame, "columns", ()))
+        names = column_keys(frame)
         columns = [columns] if isinstance(columns, str) else columns
         columns = columns or [name for name in names if name not in (by, order)]
         if absent := [
@@ -80,8 +81,7 @@ class Sequences:
             raise DataError(f"The table has no column {absent[0]!r}; it has {names!r:.300}.")
         if not columns:
             raise DataError("The table has no column of observations.")
-        named = {name: frame[name] for name in columns}
-        data = named if column_names(named) else np.column_stack(list(named.values()))
+        data = {str(name): frame[name] for name in columns}
         ids, times = (None if name is None else frame[name] for name in (by, order))
         return cls._arranged(data, ids, times, day_first)
 
@@ -95,7 +95,8 @@ class Sequences:
         if others and (differ := positions != others[0]).any():
             row = int(positions[differ.argmax()])
             raise RowError(
-                f"the date {str(as_array(times)[row])!r} is ambiguous: the order depends on whether days "
+                f"the date {str(as_array(times)[row])!r} is ambiguous: "
+                "the order depends on whether days "
                 "or months come first. Say which with day_first=, or --day-first or --month-first.",
                 row,
             )
@@ -163,7 +164,8 @@ def count_rows(data: Data) -> int:
         return len(next(iter(data.values()), ())) if isinstance(data, Mapping) else len(data)
     except TypeError:
         raise DataError(
-            f"A sequence must be a list, array or table, not {data!r:.40}. For one long column, give "
+            f"A sequence must be a list, array or table, not {data!r:.40}. "
+            "For one long column, give "
             "the lengths: Sequences(data, lengths)."
         ) from None
 
@@ -187,7 +189,8 @@ def _joined(parts: list[Any]) -> Any:
     if (names := column_names(parts[0])) is not None:
         if any(set(column_names(part) or ()) != set(names) for part in parts):
             raise DataError(f"Every sequence must have the columns {names!r:.300}.")
-        return {name: _joined([part[name] for part in parts]) for name in names}
+        tables = [columns_of(part) for part in parts]
+        return {name: _joined([table[name] for table in tables]) for name in names}
     arrays = [as_array(part) for part in parts]
     if len({array.shape[1:] for array in arrays}) > 1 or arrays[0].ndim == 0:
         raise DataError(

@@ -16,10 +16,22 @@ Columns = tuple[str, ...] | None
 
 
 def column_names(data: Data) -> Columns:
-    """The names of a frame's or a dictionary's columns, if they are text."""
-    names = data if isinstance(data, Mapping) else getattr(data, "column_names", None)
-    names = tuple(getattr(data, "columns", ()) if names is None else names)
-    return names if names and all(isinstance(name, str) for name in names) else None
+    """The names of a frame's or a dictionary's columns, as text. pandas' 0, 1, 2… are not names."""
+    keys = column_keys(data)
+    return (
+        None
+        if keys == tuple(range(len(keys))) and not isinstance(data, Mapping)
+        else tuple(map(str, keys))
+    )
+
+
+def column_keys(data: Data) -> tuple[Any, ...]:
+    keys = data if isinstance(data, Mapping) else getattr(data, "column_names", None)
+    return tuple(getattr(data, "columns", ()) if keys is None else keys)
+
+
+def columns_of(data: Data) -> dict[str, Data]:
+    return {str(key): data[key] for key in column_keys(data)}
 
 
 def checked_names(names: Any, dimension: int | None) -> Columns:
@@ -39,6 +51,13 @@ def describe_column(columns: Columns, index: int) -> str:
 
 def select(data: Data, columns: Columns, dimension: int | None) -> list[Data] | np.ndarray:
     """A list of a frame's columns, matched by name if the model has names; or a matrix."""
+    if columns and np.ndim(getattr(data, "index", 0)) == 1 and getattr(data, "ndim", 0) == 1:
+        # A pandas row carries its columns' names.
+        data = dict(data) if set(columns) <= set(map(str, data.index[:100_000])) else data
+    if isinstance(data, Mapping) and not any(
+        hasattr(cell, "__len__") and not isinstance(cell, str) for cell in data.values()
+    ):
+        data = {name: [cell] for name, cell in data.items()}
     if (present := column_names(data)) is None:
         if isinstance(data, Censored):
             raise DataError("Censored values belong in a column of Independent, by its name.")
@@ -54,7 +73,8 @@ def select(data: Data, columns: Columns, dimension: int | None) -> list[Data] | 
     else:
         if absent := set(columns or ()) - set(present):
             raise DataError(f"The data have no column {min(absent)!r}; they have {present!r:.300}.")
-        found = [data[name] for name in columns or present]
+        keys = dict(zip(present, column_keys(data), strict=True))
+        found = [data[keys[name]] for name in columns or present]
         width = len(found)
         if len({len(column) for column in found}) > 1:
             raise DataError("The columns differ in length; use NaN for missing cells.")

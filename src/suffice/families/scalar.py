@@ -44,6 +44,30 @@ class Scalar(Distribution):
     def skewness(self) -> float:
         return self._moment(2)
 
+    def to_scipy(self) -> Any:
+        """The same distribution, frozen, from `scipy.stats`."""
+        from scipy import stats
+
+        self._require_filled()
+        return self._to_scipy(stats)
+
+    def _to_scipy(self, stats: Any) -> Any:
+        """Where SciPy has no such family, one that calls back to this model."""
+        calls = {
+            "_cdf": self.cdf,
+            "_sf": self.sf,
+            "_ppf": self.quantile,
+            "_pdf": self.pdf,
+            "_pmf": self.pdf,
+        }
+
+        def method(call: Callable[[Any], Any]) -> Any:
+            return lambda _, x: call(x)
+
+        methods = {name: method(call) for name, call in calls.items()}
+        kind = stats.rv_discrete if self._discrete else stats.rv_continuous
+        return type(type(self).__name__, (kind,), methods)(a=self._bounds[0], b=self._bounds[1])()
+
     @property
     def _bounds(self) -> tuple[float, float]:
         """The ends of the range that a filled model can produce."""

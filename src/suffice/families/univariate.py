@@ -66,13 +66,6 @@ class Univariate(Scalar):
             return super().logpdf(x)
         return self._elementwise(self._log_density, x)
 
-    def to_scipy(self) -> Any:
-        """The same distribution, frozen, from `scipy.stats`."""
-        from scipy import stats
-
-        self._require_filled()
-        return self._to_scipy(stats)
-
     # Formulas. They are called only with values inside `_bounds`.
 
     def _logpdf(self, x: Floats) -> Floats:
@@ -108,9 +101,6 @@ class Univariate(Scalar):
 
     def _sample(self, rng: np.random.Generator, n: int) -> Any:
         return self._quantile(np.maximum(rng.random(n), 2.0**-54))
-
-    def _to_scipy(self, stats: Any) -> Any:
-        raise NotImplementedError
 
     @property
     def _support(self) -> Support:

@@ -9,7 +9,7 @@ from suffice.core.dot import dot
 from suffice.core.errors import RowError
 from suffice.core.types import Floats
 from suffice.data.sequence_rows import SequenceRows
-from suffice.inference.em_search import fit_by_em
+from suffice.inference.em_fit import fit_by_em
 from suffice.inference.result import Estimate, Options
 from suffice.models.markov import MarkovChain
 
@@ -37,7 +37,8 @@ def fit_chain(template: MarkovChain, rows: SequenceRows, method: str, options: O
     if unknown := rules.never_left(counts[:k], 0.0):
         symbols = " or ".join(repr(model.symbols[state]) for state in unknown[:10])
         estimate.cautions.append(
-            f"Nothing ever follows {symbols}, so its transitions are not identified, and are set equal."
+            f"Nothing ever follows {symbols}, so its transitions are not identified, "
+            "and are set equal."
         )
     return estimate
 

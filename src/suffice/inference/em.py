@@ -56,7 +56,7 @@ class Run:
 
     def __init__(self, bank: Bank, rows: Rows, accelerate: bool, progress: Progress) -> None:
         self.rows, self.n, self.accelerate, self.progress = rows, rows.n, accelerate, progress
-        self.point = self._evaluate(bank)
+        self.origin, self.point = bank, self._evaluate(bank)
         self.history = [self.point.loglik]
         #: Estimates of the log-likelihood still to gain, after each of the last two cycles.
         self._left = [math.inf, math.inf]

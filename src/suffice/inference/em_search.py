@@ -1,24 +1,24 @@
-"""Fitting by EM: where to start, and which of the optima found to keep."""
+"""Where EM starts, and which of the optima that it finds to keep."""
 
 import math
 from collections.abc import Iterable
 from contextlib import suppress
 from itertools import islice
-from typing import Any
 
 import numpy as np
 
-from suffice.banks.bank import Bank, Context, Draw, make_bank
+from suffice.banks.bank import Bank, Draw
 from suffice.core.errors import FitError, RowError, SufficeError
-from suffice.core.newton import TOLERANCE
 from suffice.data.rows import Rows
+from suffice.data.sequence_rows import SequenceRows
 from suffice.inference.em import Progress, Run
-from suffice.inference.result import Estimate, Options
+from suffice.inference.result import Options
 
-MAX_ITER = 5000
 #: The steps of a first look at a start, and of the closer look that the best ones get.
 _SHORT, _LONG = 8, 120
-_MOST_ROUNDS = 20
+_MOST_ROUNDS, _MOST_BATCHES = 20, 4
+#: Sorting a table of more cells would cost more than the search.
+_LARGEST_SORTED = 200_000
 #: What is left to gain, per row, when optima can be compared.
 _ROUGH = 1e-6
 #: Optima this close in log-likelihood are taken for the same one.
@@ -27,80 +27,55 @@ _SAME = 0.02
 _SAMPLE, _ROWS_PER_PARAMETER, _LARGEST_SAMPLE = 3000, 10, 20_000
 
 
-def fit_by_em(template: Any, rows: Rows, method: str, options: Options) -> Estimate:
-    if (
-        template.blanks
-        and (k := getattr(template, "k", 1)) > max(len(rows), rows.n)
-        and options.start is None
-    ):
-        raise FitError(f"{k} components or states cannot be fitted to {len(rows)} rows. Use fewer.")
-    plain = rows.values.ndim == 1 and rows.upper is None and rows.labels is None
-    if plain and template._discrete and not template._sequential:
-        rows = rows.tallied()
-    keep_order = options.start is not None or rows.labels is not None
-    bank = make_bank([template], Context(rows, method == "em", keep_order))
-    max_iter = MAX_ITER if options.max_iter is None else options.max_iter
-    tol = TOLERANCE if options.tol is None else options.tol
-    # With one peak and fast steps, it costs little to settle the parameters' own digits too.
-    distance = 1e-8 if options.tol is None and not bank.rugged else math.inf
-    with Progress(template.name) as progress:
-        if options.start is None and template.blanks:
-            bank = _Search(bank, rows, options, progress).best()
-        else:
-            bank = bank.holding([options.start or template])
-        progress.stage = "all rows"
-        run = Run(bank, rows, method == "ml", progress)
-        if not template.blanks:
-            return Estimate(template, run.loglik, None)
-        if not math.isfinite(run.loglik):
-            bank.refuse_impossible(rows)
-            raise FitError(
-                "Some row is impossible under the start. Give one that allows every row."
-            )
-        run.advance(max_iter, tol, distance)
-    settled = run.bank.settled()
-    loglik = run.loglik if settled is run.bank else Run(settled, rows, False, progress).loglik
-    estimate = Estimate(settled.models()[0], loglik, None, run.history, run.converged(tol))
-    estimate.cautions += [*settled.cautions, *run.bank.remarks(run.point.expected)]
-    if flaw := run.flaw:
-        subject = f"it {flaw}" if flaw.startswith("has") else flaw
-        estimate.degenerate = True
-        estimate.cautions.append(
-            f"No sound maximum was found: {subject}. The log-likelihood cannot be compared with "
-            "others. Use a simpler model, or hold a spread fixed."
-        )
-    return estimate
-
-
-class _Search:
+class Search:
     """Short runs from varied starts on a sample; the best carried on, then rearranged."""
 
     def __init__(self, bank: Bank, rows: Rows, options: Options, progress: Progress) -> None:
-        self.bank, self.rows, self.progress = bank, rows, progress
+        self.bank, self.progress = bank, progress
+        # Repeats become weights, in a fixed order, so that neither can change the search.
+        small = bank.rugged and rows.values.size <= _LARGEST_SORTED
+        self.rows = rows.tallied() if small else rows
         self.rng, self.restarts = np.random.default_rng(options.seed), options.restarts
-        self.sample = bank.sample(rows, _SAMPLE, self.rng)
+        self.sample = bank.sample(self.rows, _SAMPLE, self.rng)
         self.failure: SufficeError | None = None
+        self.notes: list[str] = []
 
-    def best(self) -> Bank:
+    def best(self) -> tuple[Bank, Bank]:
+        """Where to go on from with all the rows, and the start from which that was reached."""
         first = self._start(0)
         if first is not None and not self.bank.rugged:
-            return first if self.sample is self.rows else first.relaxed()
+            return (first, first) if self.sample is self.rows else (first.relaxed(),) * 2
         size = len(first.vector()) if first is not None else 1
         if (wanted := min(_ROWS_PER_PARAMETER * size, _LARGEST_SAMPLE)) > _SAMPLE:
             self.sample = self.bank.sample(self.rows, wanted, self.rng)
         # Large models get fewer starts: each costs more, and their clusters overlap less.
-        count = self.restarts or int(
-            np.clip(3e7 / (len(self.sample) * (size + 100)), self.bank.fewest_starts, 22)
-        )
+        affordable = 3e7 / (len(self.sample) * (size + 100))
+        count = self.restarts or int(np.clip(affordable, self.bank.fewest_starts, 22))
+        optima = self._from_starts(count, first)
+        # Starts that all disagree suggest a better optimum still.
+        for batch in range(1, 0 if self.restarts else int(min(affordable / count, _MOST_BATCHES))):
+            if len(optima) > 1 and self._merit(optima[1], _SAME) > self._merit(optima[0]):
+                break
+            optima = self._ranked(optima + self._from_starts(count, None, batch * count))
+        optima = self._rearranged(optima, count)
+        if self.sample is self.rows:
+            return optima[0].bank, optima[0].origin
+        if count > 1 and self._take_in_surprises(optima[0].bank):
+            again = self._explore([run.bank.relaxed() for run in optima[:3]])
+            optima = self._rearranged(self._ranked(again + self._from_starts(count, None)), count)
+        return (self._on_all_rows(optima).with_better_bounds(self.rows),) * 2
+
+    def _from_starts(self, count: int, first: Bank | None, style: int = 0) -> list[Run]:
         self.progress.stage = f"{count} starts"
-        starts = [first, *[self._start(style) for style in range(1, count)]]
+        starts = [first or self._start(style), *[self._start(style + i) for i in range(1, count)]]
         optima = self._explore(start for start in starts if start is not None)
-        if not optima:
-            if first is not None:
-                first.refuse_impossible(self.sample)
-            raise self.failure or FitError(
-                "Under every start that was tried, some row is impossible."
-            )
+        if optima or style:
+            return optima
+        for start in filter(None, starts[:1]):
+            start.refuse_impossible(self.sample)
+        raise self.failure or FitError("Under every start that was tried, some row is impossible.")
+
+    def _rearranged(self, optima: list[Run], count: int) -> list[Run]:
         self.progress.stage = "rearranging"
         tries, stale = (count > 1) + (count > 10), 0
         for _ in range(_MOST_ROUNDS):
@@ -108,10 +83,26 @@ class _Search:
                 break
             best = optima[0]
             with suppress(SufficeError):
-                nearby = islice(best.bank.neighbours(self.sample, self.rng), count + 2)
+                nearby = islice(best.bank.neighbours(self.sample, self.rng), count + 4)
                 optima = self._ranked(optima + self._explore(nearby, best))
             stale = 0 if self._merit(optima[0]) > self._merit(best, _SAME) else stale + 1
-        return self._on_all_rows(optima)
+        return optima
+
+    def _take_in_surprises(self, bank: Bank) -> bool:
+        """Add to the sample any rows that it did not foretell, such as a small far cluster."""
+        if isinstance(self.rows, SequenceRows):
+            return False
+        bank, rows, sample = bank.relaxed(), self.rows, self.sample
+        own = bank.log_likelihoods(sample)[0]
+        every = rows.map(lambda block: bank.log_likelihoods(block)[0], bank.width)
+        level = np.quantile(own, 0.002) - math.log(len(rows) / len(sample)) - 3
+        if not np.minimum(level - every[every < level], 1e6).sum() > 30:
+            return False
+        surprising = rows[np.flatnonzero(every < level)]
+        drawn = surprising.sample(_SAMPLE // 10, self.rng, False)
+        share = surprising.n / drawn.n * sample.n / rows.n
+        self.sample = sample[own >= level].joined(drawn.weighted(drawn.weights * share))
+        return True
 
     def _start(self, style: int) -> Bank | None:
         try:
@@ -132,17 +123,28 @@ class _Search:
     def _explore(self, starts: Iterable[Bank], leader: Run | None = None) -> list[Run]:
         """Look briefly at each start, and follow the most promising to their optima."""
         runs = [Run(start, self.sample, True, self.progress) for start in starts]
-        runs = [run for run in runs if math.isfinite(run.loglik)]
+        runs = every = [run for run in runs if math.isfinite(run.loglik)]
         rivals = [leader] if leader else []
         for steps, kept in (_SHORT, len(runs)), (3 * _SHORT, max(len(runs) // 2, 6)):
             runs = self._ranked(runs)[:kept]
             for run in runs:
                 if steps == _SHORT or self._may_overtake(run, rivals + runs[:1]):
                     run.advance(steps, _ROUGH)
+        if not leader and len(flawed := [run for run in every if run.flaw]) > max(
+            len(every) / 2, 2
+        ):
+            self.notes[:] = [
+                f"In {len(flawed)} of {len(every)} starts, {flawed[0].flaw}. "
+                "This is the best of the "
+                "others, and the model may not suit the data."
+            ]
         followed: list[Run] = []
         for run in self._ranked(runs):
             if self._may_overtake(run, rivals + followed):
                 run.advance(_LONG, _ROUGH)
+                if (moved := run.bank.with_better_bounds(self.sample)) is not run.bank:
+                    run = Run(moved, self.sample, True, self.progress)
+                    run.advance(_LONG, _ROUGH)
             followed.append(run)
             if len(self._distinct(followed)) >= (2 if leader else 3):
                 break
@@ -164,8 +166,6 @@ class _Search:
 
     def _on_all_rows(self, optima: list[Run]) -> Bank:
         """A sample cannot order optima that it finds close, so all the rows decide."""
-        if self.sample is self.rows:
-            return optima[0].bank
         margin = 5 + math.sqrt(len(self.sample)) / 2
         close = [
             r for r in self._distinct(optima) if self._merit(r, margin) > self._merit(optima[0])

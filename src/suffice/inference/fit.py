@@ -18,7 +18,7 @@ from suffice.families.distribution import Distribution, Summary
 from suffice.families.normal import Normal
 from suffice.families.univariate import Univariate
 from suffice.inference.chains import fit_chain
-from suffice.inference.em_search import fit_by_em
+from suffice.inference.em_fit import fit_by_em
 from suffice.inference.existence import check_spread, no_estimate
 from suffice.inference.likelihood import from_statistic, maximize_likelihood
 from suffice.inference.moments import match_moments
@@ -57,7 +57,7 @@ def fit(
     start : Model, optional
         A filled model to search from, in place of the usual starts.
     labels : array-like of shape (n,), optional
-        For a mixture or an HMM, each row's component or state where it is known; −1 or missing elsewhere.
+        Each row's component or state where it is known; −1 or missing elsewhere.
     max_iter : int, optional
         The most steps to take. Reaching it gives a warning and `converged=False`.
     tol : float, optional

@@ -1,5 +1,6 @@
 """Checks on what a fit is asked to do."""
 
+import math
 from numbers import Real
 from typing import Any
 
@@ -45,8 +46,11 @@ def checked_start(template: Any, start: Any, rows: Any) -> Any:
     if values.keys() != template.params.keys():
         raise ModelError(f"The start must be a filled {template.name}, not a {start.name}.")
     filled = template.fill(**values)
-    if not template._sequential and (edge := filled._on_boundary(template.blanks)):
-        raise ModelError(f"A search cannot leave a limit; start {edge[0]} away from it.")
+    # A search cannot leave a limit of a domain, so it starts just inside.
+    inside = {math.inf: 1e3, 0.0: 1e-9, 1.0: 1 - 1e-9}
+    filled = filled._with(
+        **{name: inside[values[name]] for name in filled._on_boundary(template.blanks)}
+    )
     if (
         isinstance(rows, Rows)
         and filled._layout[0] == "table"

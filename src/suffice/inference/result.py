@@ -153,10 +153,14 @@ class Fit:
 
     @property
     def _cautions(self) -> list[str]:
+        if not (names := self.boundary):
+            return self._doubts
+        params = self.params
+        listed = [f"{name} is at its limit, {params[name]:g}," for name in names[:3]]
+        more = f" so are {len(names) - 3} more," * (len(names) > 3)
+        verb = "has" if len(names) == 1 else "each has"
         cautions = [
-            f"This is a boundary fit: {name} is at its limit, {self.params[name]:g}, and has no "
-            "standard error."
-            for name in self.boundary
+            f"This is a boundary fit: {' '.join(listed)}{more} and {verb} no standard error."
         ]
         return cautions + self._doubts
 

@@ -1,8 +1,8 @@
 """A Markov chain as the recursions see it, and the steps that they share.
 
-Probabilities are held linearly, several states to a register, which is what makes a scaled recursion
-fast. One that is too small for that is held as its logarithm, which is what makes a log-space
-recursion right. The sign tells them apart, since such a logarithm is negative.
+Probabilities are held linearly, several states to a register, which makes a scaled recursion fast.
+One that is too small for that is held as its logarithm, which is what makes a log-space recursion
+right. The sign tells them apart, since such a logarithm is negative.
 """
 
 import math

@@ -35,7 +35,8 @@ class Forward(NamedTuple):
     logliks: Floats
     #: For each sequence, the row at which it becomes impossible, or −1.
     failures: Ints
-    #: (1, rows × states + padding): the variables over a scale of each row's own, held as in `chain`.
+    #: (1, rows × states + padding): the variables over a scale of each row's own, held
+    #: as in `chain`.
     alphas: Floats
     #: The log of each row's scale.
     scales: Floats
@@ -43,7 +44,7 @@ class Forward(NamedTuple):
 
 @helper
 def _emissions(densities: Floats, start: int, count: int, lines: Floats, emitted: Floats) -> None:
-    """A tile's densities over each row's largest, a row to a line; the largest's log in `lines[-1]`."""
+    """A tile's densities over each row's largest, whose log is left in `lines[-1]`."""
     k = len(densities)
     for j in range(k):
         copy_in(densities[j], start, count, lines[j])
@@ -167,7 +168,7 @@ def forward(
 
 
 def log_variables(chain: Chain, densities: Floats, starts: Ints) -> tuple[Floats, Floats, Ints]:
-    """The log forward variables (rows × states) less each row's log scale; those scales; failures."""
+    """Log forward variables (rows × states) less each row's log scale; the scales; failures."""
     result = forward(chain._replace(fragile=True), densities, starts, keep=True, scaled=True)
     held = result.alphas[0, : densities.size].reshape(densities.shape[::-1])
     np.log(held, out=held, where=held >= 0)

@@ -51,7 +51,8 @@ def _smooth(
     ratios: Floats, counts: Floats, state: Floats,
 ) -> None:  # fmt: skip
     k, links = len(gammas), chain.forward
-    # The lines of `state`; the last is what a variable must exceed to count, and inf in the padding.
+    # The lines of `state`; the last is what a variable must exceed to count, and inf in
+    # the padding.
     gamma, alpha, ratio, stranded, least = 0, 1, 2, 3, 4
     present = later = own = splat_short(0.0)
     for sequence in range(len(weights)):

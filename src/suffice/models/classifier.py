@@ -24,7 +24,7 @@ class Classifier(Model):
     classes : list of str or numbers, default 0, 1, 2…
     priors : array-like of shape (classes,), default equal
     loss : array-like of shape (classes, classes), optional
-        `loss[i][j]` is the cost of deciding j when the class is i. By default all errors cost alike.
+        `loss[i][j]` is the cost of deciding j when the class is i. By default errors cost alike.
 
     A decision is made for each row or, if the models are of sequences, for each sequence. A symbol
     that no model has says nothing about the class, and is taken as missing.

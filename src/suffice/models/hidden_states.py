@@ -107,7 +107,7 @@ class HiddenStates:
         return Path(self.rows.lined_up(states), float(logprobs.sum()))
 
     def stepwise(self, method: str) -> Ints:
-        """Each step's most probable state, with a warning if together they make no possible path."""
+        """Each step's most probable state, with a warning if they make no possible path."""
         states = (self._filtered() if method == "greedy" else self._smoothed()).argmax(axis=1)
         bank, starts = self.bank, self.rows.starts
         blocked = np.append(False, bank.transitions[states[:-1], states[1:]] == 0)

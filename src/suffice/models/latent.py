@@ -15,6 +15,7 @@ from suffice.models.composite import Composite
 
 #: Far more than data can tell apart, and few enough that a slip of the finger is refused at once.
 MOST_MEMBERS = 2000
+_SPREADS = "cov", "sd", "scale"
 
 
 class Latent(Composite):
@@ -43,8 +44,14 @@ class Latent(Composite):
             raise ModelError(f"{kind} cannot mix densities with probability masses.")
         if not all(child._agrees_with(self._reader) for child in given):
             raise ModelError(f"{kind}'s models must have the same variables, columns and symbols.")
-        if self._shared not in (None, "cov", "sd", "scale"):
+        if self._shared not in (None, *_SPREADS):
             raise ModelError(f'shared must be "cov" or None, not {self._shared!r}.')
+        for name in _SPREADS if self._shared else ():
+            spreads = [child.params.get(name) for child in given]
+            if not all(np.array_equal(spread, spreads[0]) for spread in spreads):
+                raise ModelError(
+                    f"A shared {name} must be blank in all the models, or equal in all."
+                )
 
     @property
     def _shared(self) -> str | None:
@@ -77,7 +84,7 @@ class Latent(Composite):
         count = super()._count_free(filled)
         if self._shared:
             first = self._children[0]
-            spreads = [name for name in first.blanks if name in ("cov", "sd", "scale")]
+            spreads = [name for name in first.blanks if name in _SPREADS]
             count -= sum(filled._children[0]._n_free(name) for name in spreads) * (
                 len(self._children) - 1
             )

@@ -46,7 +46,8 @@ class Sequential(Distribution):
         }
         if len(sizes) > 1:
             raise ModelError(
-                f"initial, transitions and topology differ in their numbers of states: {sorted(sizes)}."
+                "initial, transitions and topology differ in their numbers of states: "
+                f"{sorted(sizes)}."
             )
         return min(sizes, default=None)
 

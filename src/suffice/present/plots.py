@@ -14,7 +14,7 @@ from suffice.core.errors import DataError, ModelError
 from suffice.core.types import Data, Floats
 from suffice.data.empirical import empirical_masses
 from suffice.families.categorical import Categorical
-from suffice.families.univariate import Univariate
+from suffice.families.scalar import Scalar
 from suffice.families.von_mises import VonMises
 from suffice.inference.compare import Comparison
 from suffice.inference.result import Fit
@@ -40,7 +40,9 @@ def plot(
         fit.model for fit in (result.fits[:_CURVES] if isinstance(result, Comparison) else [result])
     ]
     best = models[0]
-    if not isinstance(best, Univariate):
+    if not isinstance(best, Scalar) or not (
+        best._layout[0] == "number" or isinstance(best, Categorical)
+    ):
         raise ModelError(f"Only a fit of one variable can be plotted, not {best.name}.")
     if axes is None:
         from matplotlib.figure import Figure
