@@ -50,6 +50,9 @@ class Ranges:
 class Rows:
     """A column or a table, with a weight per row and, when some are censored, upper ends."""
 
+    #: Whether these rows are already about one block, and need not be cut again.
+    is_block = False
+
     def __init__(
         self,
         values: Floats,
@@ -218,6 +221,8 @@ class Rows:
     def spans(self, width: int) -> list[slice]:
         """Blocks of equal length, for work that holds `width` numbers per row."""
         count = -(-len(self) // min(max(_CELLS // width, _SHORTEST), _BLOCK))
+        # Once there are enough for the threads, longer blocks mean fewer waits for the GIL.
+        count = max(min(count, 8), count // 4, -(-len(self) // _BLOCK))
         # An even number of blocks keeps two or more threads equally busy.
         size = max(-(-len(self) // max(count + count % 2 * (count > 1), 1)), 1)
         return [slice(start, start + size) for start in range(0, len(self) or 1, size)]
@@ -229,7 +234,7 @@ class Rows:
         return [self[span] for span in self.spans(width)]
 
     def _is_small(self, width: int) -> bool:
-        return len(self) <= _BLOCK and len(self) * width <= _CELLS
+        return self.is_block or (len(self) <= _BLOCK and len(self) * width <= _CELLS)
 
     def reduce(self, statistic: Callable[["Rows"], S], width: int = 1) -> S:
         """Merge a statistic of each block."""

@@ -64,12 +64,14 @@ class SequenceRows(Rows):
         )
 
     def _cut(self, width: int) -> list[Any]:
-        wanted, starts = [span.start for span in self.spans(width)], self.starts
-        cuts = np.unique(np.append(starts.searchsorted(wanted), len(starts) - 1)).tolist()
-        return [
-            SequenceRows(self[starts[a] : starts[b]], starts[a : b + 1] - starts[a])
-            for a, b in pairwise(cuts)
-        ]
+        spans, starts = self.spans(width), self.starts
+        cuts = np.unique(np.append(starts.searchsorted([s.start for s in spans]), len(starts) - 1))
+        blocks = []
+        for a, b in pairwise(cuts.tolist()):
+            block = SequenceRows(self[starts[a] : starts[b]], starts[a : b + 1] - starts[a])
+            block.steps.is_block = len(block) < 1.9 * spans[0].stop
+            blocks.append(block)
+        return blocks
 
     def sample(
         self, size: int, rng: np.random.Generator, extremes: bool, whole: bool = False

@@ -25,8 +25,8 @@ _WELL_CONNECTED = 1e-80
 class Links(NamedTuple):
     """A matrix padded to whole strips, and for each strip of columns the strips of rows it needs.
 
-    A matrix of one strip has its span in a tuple, whose length is known at compile time. The loops
-    over strips then vanish, and a step stays in registers.
+    A matrix of one strip has a tuple instead, with its number of states. Its length is known at
+    compile time, so the loops over strips vanish, and a step stays in registers.
     """
 
     matrix: Floats
@@ -39,7 +39,7 @@ class Links(NamedTuple):
         padded[:] = 0.0
         padded[:k, :k] = matrix
         if count == 1:
-            return cls(padded, ((0, 1),))
+            return cls(padded, ((0, k),))
         used: Any = padded.reshape(count, SHORT, count, SHORT).any(axis=(1, 3))
         return cls(
             padded, np.stack([used.argmax(axis=0), count - used[::-1].argmax(axis=0)], axis=1)
@@ -75,6 +75,12 @@ def span(links: Links, block: int) -> range:
 
 
 @inlined
+def is_padding(links: Links, i: int) -> bool:
+    """Whether a short matrix ends before state i, so that the rest of its strip can be skipped."""
+    return len(links.spans) == 1 and i > 0 and i >= links.spans[0][1]
+
+
+@inlined
 def entry(links: Links, lines: Floats, line: int, latest: Any, i: int) -> float:
     """`lines[line, i]`. `latest` is the strip last stored there, which is all of a short line."""
     return lane(latest, i) if len(links.spans) == 1 else lines[np.uintp(line), np.uintp(i)]
@@ -88,6 +94,8 @@ def product(lines: Floats, line: int, latest: Any, links: Links, block: int) -> 
     for first in span(links, block):
         for quarter in range(SHORT // 4):
             i = first + 4 * quarter
+            if is_padding(links, i):
+                break
             a += load_short(matrix, i, at) * entry(links, lines, line, latest, i)
             b += load_short(matrix, i + 1, at) * entry(links, lines, line, latest, i + 1)
             c += load_short(matrix, i + 2, at) * entry(links, lines, line, latest, i + 2)

@@ -14,6 +14,7 @@ from suffice.kernels.chain import (
     Links,
     edge_share,
     entry,
+    is_padding,
     log_arrival,
     product,
     span,
@@ -79,6 +80,8 @@ def _smooth(
                     for first in span(links, block):
                         for step in range(SHORT):
                             i = first + step
+                            if step == 4 and is_padding(links, i):
+                                break
                             store(
                                 ratios,
                                 i,

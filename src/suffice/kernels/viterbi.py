@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from suffice.core.types import Floats, Ints
-from suffice.kernels.chain import Chain, Links, entry, span
+from suffice.kernels.chain import Chain, Links, entry, is_padding, span
 from suffice.kernels.compiler import inlined, kernel
 from suffice.kernels.strips import SHORT, TILE, aligned, load_short, maximum, splat_short, store
 
@@ -19,6 +19,8 @@ def _best_arrival(links: Links, scores: Floats, line: int, latest: Any, block: i
     for first in span(links, block):
         for quarter in range(SHORT // 4):
             i = first + 4 * quarter
+            if is_padding(links, i):
+                break
             a = load_short(logs, i, at) + entry(links, scores, line, latest, i)
             b = load_short(logs, i + 1, at) + entry(links, scores, line, latest, i + 1)
             c = load_short(logs, i + 2, at) + entry(links, scores, line, latest, i + 2)
