@@ -1,22 +1,26 @@
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 import sklearn.mixture
 from numpy.testing import assert_allclose
+from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import check_estimator
 
-from suffice.estimators import GaussianImputer, GaussianMixture
+import suffice as sf
+from suffice import estimators
+from suffice.estimators import RDA, BayesClassifier, GaussianImputer, GaussianMixture
+
+TABULAR = [getattr(estimators, name)() for name in estimators.__all__ if name != "HMMClassifier"]
 
 
 # The checks' tiny tables are singular, which is rightly reported.
 @pytest.mark.filterwarnings("ignore::suffice.FitWarning", "ignore:Skipping check")
 @pytest.mark.parametrize(
-    "estimator",
-    [GaussianMixture(), GaussianImputer(), GaussianMixture(covariance_type="diag")],
-    ids=repr,
+    "estimator", [*TABULAR, BayesClassifier(sf.MultivariateNormal())], ids=repr
 )
 def test_scikit_learns_checks(estimator):
     check_estimator(estimator)
@@ -57,3 +61,34 @@ def test_pipelines_and_searches_take_missing_cells(clusters, rng):
         frame.sample(frac=1, random_state=0)
     )
     assert search.best_params_ == {"n_components": 2}
+
+
+@pytest.mark.parametrize("library", [pd, pl], ids=["pandas", "polars"])
+@pytest.mark.parametrize("step", [e for e in TABULAR if hasattr(e, "transform")], ids=repr)
+def test_transformers_keep_frames_in_a_searched_pipeline(step, library, clusters):
+    frame = library.DataFrame(dict(zip("abc", clusters[0].T, strict=True)))
+    pipeline = make_pipeline(clone(step), RDA()).set_output(transform=library.__name__)
+    search = GridSearchCV(pipeline, {"rda__alpha": [0.1, 0.9]}, cv=2).fit(frame, clusters[1])
+    assert search.best_score_ > 0.97
+    assert isinstance(search.best_estimator_[:-1].transform(frame), library.DataFrame)
+
+
+@pytest.mark.parametrize(
+    "estimator",
+    [*TABULAR, BayesClassifier(sf.Logistic()), estimators.LDA(covariance=sf.Blend(np.eye(3)))],
+    ids=repr,
+)
+def test_saved_estimators_answer_alike_and_hold_no_rows(estimator, clusters, tmp_path):
+    frame, y = pd.DataFrame(clusters[0], columns=list("abc")), np.array(["no", "yes"])[clusters[1]]
+    fitted = clone(estimator).fit(frame, y)
+    sf.save(fitted, tmp_path / "e.json")
+    loaded = sf.load(tmp_path / "e.json")
+    assert loaded.get_params() == fitted.get_params()
+    assert repr(float(frame["a"][7])) not in (tmp_path / "e.json").read_text()
+    for name in {"predict", "predict_proba", "transform"} & set(dir(fitted)):
+        np.testing.assert_array_equal(getattr(loaded, name)(frame), getattr(fitted, name)(frame))
+    if isinstance(fitted, estimators.LDA | estimators.PCA):
+        assert (
+            loaded.partial_fit(frame[:9], y[:9]).model_
+            == fitted.partial_fit(frame[:9], y[:9]).model_
+        )

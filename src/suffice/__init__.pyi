@@ -46,6 +46,13 @@ from .families.von_mises import VonMises as VonMises
 from .families.weibull import Weibull as Weibull
 from .inference.compare import Comparison as Comparison
 from .inference.compare import compare as compare
+from .inference.covariances import Blend as Blend
+from .inference.covariances import Diagonal as Diagonal
+from .inference.covariances import LedoitWolf as LedoitWolf
+from .inference.covariances import Thresholded as Thresholded
+from .inference.error_rates import bayes_error as bayes_error
+from .inference.error_rates import mahalanobis as mahalanobis
+from .inference.error_rates import split_error as split_error
 from .inference.fit import fit as fit
 from .inference.result import Fit as Fit
 from .models.classifier import Classifier as Classifier
@@ -53,6 +60,7 @@ from .models.hmm import HMM as HMM
 from .models.independent import Independent as Independent
 from .models.markov import MarkovChain as MarkovChain
 from .models.mixture import Mixture as Mixture
+from .models.projection import Projection as Projection
 from .present.plots import plot as plot
 from .present.saving import load as load
 from .present.saving import save as save

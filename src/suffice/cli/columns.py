@@ -126,3 +126,15 @@ def read_symbols(table: Table, column: str) -> Any:
 def roles(*parts: Any) -> dict[str, str]:
     """What a saved model needs to find the same columns again."""
     return {role: name for part in parts if part for role, name in asdict(part).items() if name}
+
+
+def read_features(
+    table: Table, columns: list[str] | None, taken: list[str | None]
+) -> dict[str, Any]:
+    """The numeric columns that are listed, or else all that no option uses."""
+    names = listed_columns(table, columns) if columns else default_columns(table, taken)
+    if reused := set(names) & {table.find(name) for name in taken if name}:
+        raise DataError(
+            f"{min(reused)!r} is the label or the weights, so it cannot also be a feature."
+        )
+    return {name: table.numbers(name) for name in names}

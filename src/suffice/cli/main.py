@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 import suffice
-from suffice.cli import apply, fit, hmm, mixture
+from suffice.cli import apply, classify, fit, hmm, mixture, project
 from suffice.core.errors import SufficeError
 
 app = typer.Typer(
@@ -17,7 +17,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["--help", "-h"]},
 )
-for command in fit.fit, mixture.mixture, hmm.hmm, apply.apply:
+for command in fit.fit, mixture.mixture, hmm.hmm, classify.classify, project.project, apply.apply:
     app.command()(command)
 
 

@@ -33,7 +33,13 @@ class Contest:
     notes: list[str] = field(default_factory=list)
 
     @classmethod
-    def held(cls, entries: dict[str, tuple[Labelled, Train]], folds: int, seed: int) -> "Contest":
+    def held(
+        cls,
+        entries: dict[str, tuple[Labelled, Train]],
+        folds: int,
+        seed: int,
+        chosen: str | None = None,
+    ) -> "Contest":
         confusions, failures = {}, {}
         for name, (labelled, train) in entries.items():
             try:
@@ -45,7 +51,7 @@ class Contest:
         if not confusions:
             raise FitError(f"Nothing could be fitted. {next(iter(failures.values()))}")
         confusions = dict(sorted(confusions.items(), key=lambda entry: _error(entry[1])))
-        labelled, train = entries[next(iter(confusions))]
+        labelled, train = entries[chosen or next(iter(confusions))]
         with warnings.catch_warnings(record=True, action="always") as caught:
             best = train(labelled)
         return cls(folds, confusions, failures, best, [str(w.message) for w in caught or ()])
@@ -122,7 +128,9 @@ def recognize(
 
     def train(labelled: Labelled) -> Classifier:
         return classifier_from(
-            labelled, fit_classes(labelled, Options(restarts=restarts, seed=seed))
+            labelled.classes,
+            labelled.sizes,
+            fit_classes(labelled, Options(restarts=restarts, seed=seed)),
         )
 
     entries: dict[str, tuple[Labelled, Train]] = {

@@ -11,11 +11,17 @@ from suffice.data.files import Table
 from suffice.models.classifier import Classifier
 from suffice.models.hmm import HMM
 from suffice.models.mixture import Mixture
+from suffice.models.projection import Projection
 
 
 def added_columns(
     model: Any, source: dict[str, str], table: Table, columns: list[str] | None, impute: bool
 ) -> dict[str, Any]:
+    model = getattr(model, "model_", model)
+    if not hasattr(model, "_layout"):
+        raise ModelError(
+            f"A {type(model).__name__} makes nothing of a row, so it cannot be applied."
+        )
     model._require_filled()
     if impute and not hasattr(model, "impute"):
         raise ModelError(
@@ -38,6 +44,8 @@ def added_columns(
 
 def _of_cases(model: Any, data: Any) -> dict[str, Any]:
     """For each row or, for a model of sequences, each sequence."""
+    if isinstance(model, Projection):
+        return {f"score_{j}": own for j, own in enumerate(model.transform(data).T, 1)}
     if isinstance(model, Classifier):
         return {"predicted": model.predict(data)} | _probabilities(
             model.predict_proba(data), model.classes

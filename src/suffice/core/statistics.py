@@ -106,6 +106,20 @@ class Scatters:
     def n(self) -> float:
         return float(self.counts.sum())
 
+    def __getitem__(self, groups: Any) -> Self:
+        return type(self)(self.counts[groups], self.means[groups], self.scatters[groups])
+
+    def without(self, part: Self) -> Self:
+        """The moments of the rest, given those of a part."""
+        counts = np.maximum(self.counts - part.counts, 0.0)
+        counts[counts < 1e-12 * self.counts] = 0.0
+        means = (
+            self.means
+            + (self.means - part.means) * (part.counts / (counts + 1e-300) * (counts > 0))[:, None]
+        )
+        taken = part.about(self.means) + self._products(means - self.means, counts)
+        return type(self)(counts, means, (self.scatters - taken) * (counts > 0)[:, None, None])
+
     def about(self, centres: Floats) -> Floats:
         """The scatters about other centres."""
         return self.scatters + self._products(self.means - centres, self.counts)

@@ -4,9 +4,16 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
+from suffice.core.errors import DataError
 from suffice.core.types import Data, Floats, Seed
+from suffice.data.arrays import as_array
+from suffice.inference.class_moments import aligned_sum, class_moments, read_table_of_classes
+from suffice.inference.classification import Labelled
+
+# The core refuses infinities in its own pass over the data.
+_AS_FLOATS = {"dtype": np.float64, "ensure_all_finite": False}
 
 
 class Shell(BaseEstimator):
@@ -19,13 +26,25 @@ class Shell(BaseEstimator):
 
     def _table(self, X: Data, *, fitting: bool = False) -> Floats:
         if not fitting:
+            # scikit-learn's own checks take longer than a small prediction does.
+            plain = type(X) is np.ndarray and X.dtype == float and X.ndim == 2 and len(X)
+            if (
+                plain
+                and "model_" in vars(self)
+                and self._columns is None
+                and X.shape[1] == self.n_features_in_
+            ):
+                return X
             check_is_fitted(self)
-        # The core refuses infinities in its own pass over the data.
-        return validate_data(self, X, reset=fitting, dtype=np.float64, ensure_all_finite=False)
+        return validate_data(self, X, reset=fitting, **_AS_FLOATS)
+
+    def _more(self, X: Data) -> Floats:
+        """A further batch, which must be like the first."""
+        return validate_data(self, X, reset=False, **_AS_FLOATS)
 
     @property
-    def _columns(self) -> list[str] | None:
-        return list(self.feature_names_in_) if hasattr(self, "feature_names_in_") else None
+    def _columns(self) -> tuple[str, ...] | None:
+        return tuple(self.feature_names_in_) if hasattr(self, "feature_names_in_") else None
 
 
 def as_seed(random_state: Any) -> Seed:
@@ -36,6 +55,51 @@ def as_seed(random_state: Any) -> Seed:
 
 def class_array(classes: Any, y: Data) -> Any:
     """The classes in the type of the labels that were given."""
-    return np.array(
-        classes, dtype=np.asarray(y).dtype if len(set(map(type, classes))) == 1 else object
-    )
+    kind = np.asarray(y).dtype if len(set(map(type, classes))) == 1 else np.dtype(object)
+    return np.array(classes, dtype=None if kind.kind in "US" else kind)
+
+
+class Supervised(Shell):
+    """An estimator that reads the moments of classes, at once or batch by batch."""
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        return tags
+
+    def _labelled(
+        self, X: Data, y: Data, weights: Data, *, first: bool = True
+    ) -> tuple[Labelled, Any]:
+        y = checked_labels(self, y)
+        X = self._table(X, fitting=True) if first else self._more(X)
+        labelled = read_table_of_classes(X, y, weights, self._columns)
+        return labelled, y
+
+    def _absorb(self, X: Data, y: Data, weights: Data) -> tuple[Labelled, Any]:
+        """Add a batch to `_moments`, and its classes to `classes_`."""
+        first = "_moments" not in vars(self)
+        labelled, y = self._labelled(X, y, weights, first=first)
+        if labelled.rows.gaps:
+            raise DataError("partial_fit takes complete rows. With missing cells, use fit.")
+        classes, stats = labelled.classes, class_moments(labelled, "own")
+        if not first:
+            classes, stats = aligned_sum(self._classes, self._moments, classes, stats)
+        self._remember(classes, stats, y)
+        return labelled, y
+
+    def _remember(self, classes: Any, stats: Any, y: Any) -> None:
+        self._classes, self._moments = tuple(classes), stats
+        self.classes_ = class_array(classes, y)
+
+
+def checked_labels(estimator: Any, y: Data) -> Any:
+    if y is None:
+        raise DataError(
+            f"{type(estimator).__name__} requires y to be passed, but the target y is None."
+        )
+    y = column_or_1d(as_array(y), warn=True)
+    if y.dtype.kind == "f" and (wrong := ~np.isfinite(y) | (y != np.floor(y))).any():
+        raise DataError(
+            f"Unknown label type: y must hold classes, not continuous values such as {y[wrong][0]}."
+        )
+    return y

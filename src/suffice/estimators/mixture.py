@@ -55,7 +55,7 @@ class _MixtureShell(Shell):
         normal = sf.MultivariateNormal(
             structure="full" if tied else self.covariance_type, columns=self._columns
         )
-        self.fit_ = sf.fit(
+        fit = sf.fit(
             sf.Mixture(normal, self.n_components, shared="cov" if tied else None),
             X,
             weights=sample_weight,
@@ -64,8 +64,8 @@ class _MixtureShell(Shell):
             restarts=self.n_init,
             seed=as_seed(self.random_state),
         )
-        self.model_ = self.fit_.model
-        self.converged_, self.n_iter_ = self.fit_.converged, self.fit_.n_iter
+        self.model_, self.converged_, self.n_iter_ = fit.model, fit.converged, fit.n_iter
+        self.lower_bound_, self.n_params_ = fit.loglik / fit.n, fit.n_params
         return self
 
 
@@ -74,7 +74,7 @@ class GaussianMixture(DensityMixin, _MixtureShell):
     {_MixtureShell.__doc__}
     Attributes
     ----------
-    model_, fit_ : Mixture, Fit
+    model_ : Mixture
     weights_, means_, covariances_, precisions_, converged_, n_iter_, lower_bound_
         As in scikit-learn.
     """
@@ -98,10 +98,6 @@ class GaussianMixture(DensityMixin, _MixtureShell):
         matrices = self.covariance_type in ("full", "tied")
         return np.linalg.inv(self.covariances_) if matrices else 1 / self.covariances_
 
-    @property
-    def lower_bound_(self) -> float:
-        return self.fit_.loglik / self.fit_.n
-
     def fit_predict(self, X: Data, y: Data = None, sample_weight: Data = None) -> Any:
         return self.fit(X, y, sample_weight).predict(X)
 
@@ -124,11 +120,11 @@ class GaussianMixture(DensityMixin, _MixtureShell):
         return float(np.average(self.score_samples(X), weights=sample_weight))
 
     def aic(self, X: Data) -> float:
-        return -2 * self.score_samples(X).sum() + 2 * self.fit_.n_params
+        return -2 * self.score_samples(X).sum() + 2 * self.n_params_
 
     def bic(self, X: Data) -> float:
         scores = self.score_samples(X)
-        return -2 * scores.sum() + self.fit_.n_params * np.log(len(scores))
+        return -2 * scores.sum() + self.n_params_ * np.log(len(scores))
 
     def sample(self, n_samples: int = 1) -> tuple[Floats, Any]:
         """Draw rows, and return them with their components."""
@@ -143,7 +139,7 @@ class GaussianImputer(OneToOneFeatureMixin, TransformerMixin, _MixtureShell):
     {_MixtureShell.__doc__}
     Attributes
     ----------
-    model_, fit_ : Mixture, Fit
+    model_ : Mixture
         `model_.impute(X).sd` gives the standard deviations of the filled cells.
     """
 

@@ -61,7 +61,9 @@ class HMMClassifier(ClassifierMixin, BaseEstimator):
             raise ModelError(f"HMMClassifier takes an HMM or a MarkovChain, not {model!r:.60}.")
         labelled = Labelled.read(model, _as_sequences(X), y, sample_weight)
         options = Options(None, self.max_iter, self.tol, self.n_init, as_seed(self.random_state))
-        self.model_ = classifier_from(labelled, fit_classes(labelled, options), self.priors)
+        self.model_ = classifier_from(
+            labelled.classes, labelled.sizes, fit_classes(labelled, options), self.priors
+        )
         self.classes_, self.class_prior_ = class_array(labelled.classes, y), self.model_.priors
         return self
 

@@ -1,7 +1,8 @@
 """Fitting a model to each class, and measuring the error by cross-validation."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -31,26 +32,36 @@ class Labelled:
     def read(cls, model: Any, data: Data, labels: Data, weights: Data = None) -> Self:
         check_request(model, "ml", Options())
         template = model._bind(data, weights)
-        template._prepare(data, weights)
         rows = template._read(data, weights)
+        if template._sequential:
+            template._prepare(data, weights)
+        else:
+            template._check_rows(rows)
         distinct, index = factorize(labels)
         count = len(rows.starts) - 1 if template._sequential else len(rows)
         if len(index) != count:
             cases = "sequences" if template._sequential else "rows"
             raise DataError(f"There are {len(index)} labels for {count} {cases}; give one each.")
         classes = in_order(set(distinct) - {None})
-        codes = encode(distinct, index, classes)
+        if not classes:
+            raise DataError("There are no labelled cases.")
+        codes = encode(distinct, np.arange(len(distinct)), classes)
         if np.isnan(codes).any():
-            case = int(np.isnan(codes).argmax())
+            case = int(np.isnan(codes)[index].argmax())
             raise RowError(
                 "the class is missing.",
                 rows.place(rows.starts[case]) if template._sequential else case,
             )
-        return cls(template, rows, classes, codes.astype(np.intp))
+        return cls(template, rows, classes, codes.astype(np.intp)[index])
 
     @property
     def weights(self) -> Floats:
         return self.rows.sequence_weights if self.template._sequential else self.rows.weights
+
+    @property
+    def sizes(self) -> Any:
+        """The total weight of each class."""
+        return np.bincount(self.index, self.weights, len(self.classes))
 
     def cases(self, chosen: Any) -> Any:
         """The rows of some cases."""
@@ -66,36 +77,41 @@ class Labelled:
         )
 
 
+@contextmanager
+def in_class(name: Symbol) -> Iterator[None]:
+    """Say which class an error is about."""
+    try:
+        yield
+    except RowError:
+        raise
+    except SufficeError as error:
+        raise type(error)(f"In class {name!r}: {error}") from None
+
+
 def fit_classes(labelled: Labelled, options: Options) -> list[Fit]:
     template, fits = labelled.template, []
     check_request(template, "ml", options)
     for position, name in enumerate(labelled.classes):
         rows = labelled.cases((labelled.index == position) & (labelled.weights > 0))
         rows = rows if template._sequential else informative(rows)[0]
-        try:
+        with in_class(name), np.errstate(all="ignore"):
             if not rows.n:
                 raise DataError(
                     "There are no values to fit: all are missing, or every weight is zero."
                 )
-            with np.errstate(all="ignore"):
-                fits.append(
-                    Fit(template, estimate_from(template, rows, "ml", options), "ml", rows.n, 0)
-                )
-        except SufficeError as error:
-            if isinstance(error, RowError):
-                raise
-            raise type(error)(f"In class {name!r}: {error}") from None
+            fits.append(
+                Fit(template, estimate_from(template, rows, "ml", options), "ml", rows.n, 0)
+            )
     return fits
 
 
 def classifier_from(
-    labelled: Labelled, fits: list[Fit], priors: Data = None, loss: Data = None
+    classes: Sequence[Symbol], sizes: Any, fits: list[Fit], priors: Data = None, loss: Data = None
 ) -> Classifier:
     """Join the classes' models, smoothed so that nothing unseen in a class can veto it."""
-    template = labelled.template
-    sizes = np.bincount(labelled.index, labelled.weights, len(fits))
     models = []
-    for name, fit, size in zip(labelled.classes, fits, sizes, strict=True):
+    for name, fit, size in zip(classes, fits, sizes, strict=True):
+        template: Any = fit.template
         for caution in fit._doubts:
             warnings.warn(f"Class {name!r}: {caution}", FitWarning, stacklevel=3)
         model = template._smoothed(fit.model, fit.n)
@@ -103,7 +119,7 @@ def classifier_from(
             template._smoothed_chain(model, fit.n, size) if template._sequential else model
         )
     return Classifier(
-        models, labelled.classes, normalized(sizes) if priors is None else priors, loss
+        models, classes, normalized(np.array(sizes, float)) if priors is None else priors, loss
     )
 
 
@@ -123,6 +139,10 @@ def confusion(
     if count < 2:
         raise DataError(
             f"Every case has the class {labelled.classes[0]!r}; at least two are needed."
+        )
+    if count == len(labelled.index) > 2:
+        raise DataError(
+            f"Each of the {count} rows has its own class. Is the label a measurement or a name?"
         )
     fold, result = stratified_folds(labelled.index, folds, seed), np.zeros((count, count))
     for held_out in (fold == number for number in range(min(folds, len(fold)))):

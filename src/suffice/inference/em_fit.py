@@ -3,6 +3,8 @@
 import math
 from typing import Any
 
+import numpy as np
+
 from suffice.banks.bank import Bank, Context, make_bank
 from suffice.core.errors import FitError
 from suffice.core.newton import TOLERANCE
@@ -16,6 +18,7 @@ MAX_ITER = 5000
 _PATIENCE, _LOOSE = 1000, 1e-7
 
 
+@np.errstate(all="ignore")
 def fit_by_em(template: Any, rows: Rows, method: str, options: Options) -> Estimate:
     searching = options.start is None and bool(template.blanks)
     if searching and (k := getattr(template, "k", 1)) > max(len(rows), rows.n):

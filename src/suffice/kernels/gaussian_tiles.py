@@ -3,6 +3,8 @@
 A whitener or a scatter is d × d, or d × 1 when it is diagonal.
 """
 
+import numpy as np
+
 from suffice.core.types import Floats
 from suffice.kernels.compiler import helper
 from suffice.kernels.strips import WIDTH, largest, load, maximum, splat, store, total
@@ -36,7 +38,18 @@ def add_exponents(
         for a in range(singles):
             z = (load(tile, a, r) - mean[a]) * whitener[a, 0]
             square += z * z
-        for a in range(singles, d, 2):
+        # Four lines at a time need as many registers as only the widest processors have.
+        pairs = d if WIDTH < 32 else singles + (d - singles) % 4
+        for a in range(pairs, d, 4):
+            first = second = third = fourth = splat(0.0)
+            for c in range(a + 4):
+                deviation = load(tile, c, r) - mean[c]
+                first += deviation * whitener[np.uintp(a), c]
+                second += deviation * whitener[np.uintp(a + 1), c]
+                third += deviation * whitener[np.uintp(a + 2), c]
+                fourth += deviation * whitener[np.uintp(a + 3), c]
+            square += first * first + second * second + third * third + fourth * fourth
+        for a in range(singles, pairs, 2):
             upper, lower = whitener[a], whitener[a + 1]
             first = second = splat(0.0)
             for c in range(a + 2):

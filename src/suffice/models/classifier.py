@@ -13,6 +13,7 @@ from suffice.core.types import Data, Floats
 from suffice.data.rows import Rows
 from suffice.families.categorical import Categorical, unknown_symbols_missing
 from suffice.families.distribution import Distribution
+from suffice.families.multivariate_normal import MultivariateNormal
 
 
 class Classifier(Model):
@@ -84,31 +85,58 @@ class Classifier(Model):
         with unknown_symbols_missing():
             return self.models[0]._read(data)
 
+    @cached_property
+    def _linear(self) -> tuple[Floats, Floats, Floats] | None:
+        """The discriminants' origin, slopes and offsets, if the classes share a covariance."""
+        first = self.models[0]
+        if not all(
+            isinstance(m, MultivariateNormal)
+            and (m.cov is first.cov or np.array_equal(m.cov, first.cov))
+            for m in self.models
+        ):
+            return None
+        means, sds = np.array([model.mean for model in self.models]), np.sqrt(first.cov.diagonal())
+        origin = self.priors @ means
+        slopes = np.linalg.solve(first.cov / sds / sds[:, None], ((means - origin) / sds).T).T / sds
+        return origin, slopes.copy(), self._log_priors - (slopes * (means - origin)).sum(axis=1) / 2
+
+    @cached_property
+    def _log_priors(self) -> Floats:
+        with np.errstate(divide="ignore"):
+            return np.log(self.priors)
+
+    def _joint(self, block: Rows) -> Floats:
+        """Classes × rows of log joint probabilities, up to a constant per row."""
+        from suffice.kernels.linear import linear_scores
+
+        if self._linear is None or block.gaps:
+            joint = self._scorer.log_likelihoods(block)
+            joint += self._log_priors[:, None]
+            return joint
+        return linear_scores(block.values, *self._linear)
+
     def _decided(self, rows: Any, decide: Callable[[Floats], Any]) -> Any:
-        """`decide` of the log joint probabilities, classes × cases, joined over blocks."""
+        """`decide` of the log joint probabilities, joined over blocks."""
         with np.errstate(all="ignore"):
-            log_priors = np.log(self.priors)[:, None]
             if self._sequential:
-                return decide(
-                    np.array([model._per_sequence(rows) for model in self.models]) + log_priors
-                )
-            bank = self._scorer
-            return rows.map(
-                lambda block: decide(bank.log_likelihoods(block) + log_priors), bank.width
-            )
+                logliks = np.array([model._per_sequence(rows) for model in self.models])
+                return decide(logliks + self._log_priors[:, None])
+            width = rows.values[:1].size + len(self.models)
+            return rows.map(lambda block: decide(self._joint(block)), width)
 
     def predict_log_proba(self, data: Data) -> Floats:
         """The log probability of each class: (cases, classes)."""
-        return self._log_posterior(self._read(data))
-
-    def _log_posterior(self, rows: Rows) -> Floats:
+        rows = self._read(data)
         result = self._decided(rows, lambda joint: log_softmax(joint, axis=0).T)
         self._refuse(rows, np.isnan(result[:, 0]))
         return result
 
     def predict_proba(self, data: Data) -> Floats:
         """The probability of each class: (cases, classes)."""
-        return np.exp(self.predict_log_proba(data))
+        rows = self._read(data)
+        result = self._decided(rows, lambda joint: _probabilities(joint).T)
+        self._refuse(rows, np.isnan(result[:, 0]))
+        return result
 
     def predict(self, data: Data) -> Any:
         """The class with the least expected loss."""
@@ -116,10 +144,14 @@ class Classifier(Model):
 
     def _decisions(self, rows: Rows) -> Any:
         """As positions in `classes`."""
-        log_posterior = self._log_posterior(rows)
-        if self.loss is None:
-            return log_posterior.argmax(axis=1)
-        return (np.exp(log_posterior) @ self.loss).argmin(axis=1)
+        from suffice.kernels.linear import best
+
+        def least_loss(joint: Floats) -> Any:
+            return best(np.einsum("ij,im->jm", -self.loss, _probabilities(joint), order="C"))
+
+        decisions = self._decided(rows, best if self.loss is None else least_loss)
+        self._refuse(rows, decisions < 0)
+        return decisions
 
     def _refuse(self, rows: Any, impossible: Any) -> None:
         if impossible.any():
@@ -130,3 +162,12 @@ class Classifier(Model):
                     rows.place(rows.starts[case]),
                 )
             raise RowError("no class can produce this row.", case)
+
+
+def _probabilities(joint: Floats) -> Floats:
+    """In place; NaN for a case that no class can produce."""
+    from suffice.kernels.posterior import posterior
+
+    marginals = posterior(joint, np.zeros(len(joint)), np.ones(joint.shape[1]))[1]
+    joint[:, marginals == -np.inf] = np.nan
+    return joint

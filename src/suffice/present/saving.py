@@ -12,6 +12,7 @@ from suffice.core.atomic import atomic_write
 from suffice.core.errors import DataError, ModelError
 from suffice.core.model import Model
 from suffice.inference.result import Fit
+from suffice.present.saved_estimators import estimator_from, estimator_record, is_estimator
 
 FORMAT, VERSION = "suffice", 1
 _ROLES = "column", "event", "lower", "upper", "sequence", "order", "first"
@@ -19,16 +20,18 @@ _ROLES = "column", "event", "lower", "upper", "sequence", "order", "first"
 _MAX_BYTES, _MAX_DEPTH = 2**30, 64
 
 
-def save(model: Model | Fit, path: str | Path) -> None:
-    """Write a model, or a fit's model, to `path`. An earlier file is replaced only on success."""
+def save(model: Any, path: str | Path) -> None:
+    """Write a model, a fit's model or an estimator. An earlier file is replaced only on success."""
     write_model(model, path, None)
 
 
-def write_model(model: Model | Fit, path: str | Path, source: dict[str, str] | None) -> None:
+def write_model(model: Any, path: str | Path, source: dict[str, str] | None) -> None:
     """`source` names, by their roles, the columns that the model itself does not."""
     model = model.model if isinstance(model, Fit) else model
-    if not isinstance(model, Model):
-        raise ModelError(f"Only a model can be saved, not {type(model).__name__}.")
+    if not isinstance(model, Model) and not is_estimator(model):
+        raise ModelError(
+            f"Only Suffice's models and estimators can be saved, not a {type(model).__name__}."
+        )
     document = {"format": FORMAT, "version": VERSION, "model": _encoded(model)}
     document |= {"source": source} if source else {}
     with atomic_write(path) as file:
@@ -60,12 +63,12 @@ def read_model(path: str | Path) -> tuple[Any, dict[str, str]]:
         if type(version) is not int or version < 1:
             raise ValueError(f"its version is {version!r}")
         model = _decoded(document.get("model"), 0)
-        if not isinstance(model, Model):
+        if not isinstance(model, Model) and not is_estimator(model):
             raise ValueError("it holds no model")
         source = dict(document.get("source", {}))
         if not all(role in _ROLES and isinstance(name, str) for role, name in source.items()):
             raise ValueError(f"its source is {source!r:.80}")
-    except (ValueError, TypeError, OverflowError) as error:
+    except (ValueError, TypeError, OverflowError, KeyError) as error:
         raise DataError(f"{path} is damaged: {str(error).rstrip('.')}.") from None
     return model, source
 
@@ -81,7 +84,9 @@ def _encoded(value: Any) -> Any:
         if _family(name) is not type(value):
             raise ModelError(f"{name} is not one of Suffice's own families, so it cannot be saved.")
         return {"family": name, "arguments": {k: _encoded(v) for k, v in value._arguments.items()}}
-    if isinstance(value, np.ndarray):
+    if is_estimator(value):
+        return estimator_record(value, _encoded)
+    if isinstance(value, np.ndarray | np.generic):
         return value.tolist()
     if isinstance(value, list | tuple):
         return [_encoded(item) for item in value]
@@ -103,6 +108,8 @@ def _decoded(value: Any, depth: int) -> Any:
             if arguments.keys() != family._defaults.keys():
                 raise ValueError(f"{name} needs {list(family._defaults)}, not {list(arguments)}")
             return family(**{key: _decoded(item, depth + 1) for key, item in arguments.items()})
+        case {"estimator": name, "params": dict(params), "state": dict(state)}:
+            return estimator_from(name, params, state, lambda item: _decoded(item, depth + 1))
         case dict():
             raise ValueError(f"it has an entry with the unknown keys {list(value)!r:.80}")
     return value

@@ -1,0 +1,62 @@
+"""`suffice classify`."""
+
+from typing import Annotated, Any
+
+from typer import Option
+
+from suffice.cli import options
+from suffice.core.errors import ModelError
+
+
+def classify(
+    file: options.File,
+    label: Annotated[str, Option(metavar="COLUMN", help="The column of each row's class.")],
+    columns: options.Columns = None,
+    model: Annotated[
+        str | None,
+        Option(
+            "--model", "--method", metavar="lda|qda|rda", help="Which to save; by default the best."
+        ),
+    ] = None,
+    weights: options.Weights = None,
+    folds: options.Folds = 5,
+    seed: options.Seed = 0,
+    as_json: options.Json = False,
+    save: options.Save = None,
+    sheet: options.Sheet = None,
+    encoding: options.Encoding = None,
+    delimiter: options.Delimiter = None,
+    decimal: options.Decimal = None,
+    header: options.Header = None,
+) -> None:
+    """Compare LDA, QDA and RDA by their cross-validated error."""
+    import suffice as sf
+    from suffice.cli import reporting
+    from suffice.cli.columns import read_features, read_symbols
+    from suffice.cli.recognition import Contest
+    from suffice.data.files import read_table
+    from suffice.inference.class_moments import read_table_of_classes
+    from suffice.inference.discriminants import Discriminant
+    from suffice.inference.tuning import train_rda
+
+    trainers: dict[str, Any] = {
+        "LDA": Discriminant(1.0).train,
+        "QDA": Discriminant().train,
+        "RDA": train_rda,
+    }
+    if model and model.upper() not in trainers:
+        raise ModelError(f"The model must be lda, qda or rda, not {model!r}.")
+    reporting.check_outputs([file], [save])
+    table = read_table(
+        file, sheet=sheet, encoding=encoding, delimiter=delimiter, decimal=decimal, header=header
+    )
+    with reporting.naming_places(table):
+        data = read_features(table, columns, [label, weights])
+        counts = table.numbers(weights) if weights else None
+        labelled = read_table_of_classes(data, read_symbols(table, label), counts)
+        entries = {name: (labelled, train) for name, train in trainers.items()}
+        contest = Contest.held(entries, folds, seed, model and model.upper())
+    if save:
+        sf.save(contest.best, save)
+        contest.notes.append(f"Saved {model.upper() if model else next(iter(contest.confusions))}.")
+    contest.show(table, f"{table.find(label)} from {', '.join(data)}", as_json, columns=list(data))

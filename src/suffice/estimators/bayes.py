@@ -1,0 +1,154 @@
+"""Bayes' decision rule with any class model."""
+
+from typing import Any, Self
+
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+import suffice as sf
+from suffice.core.errors import DataError, ModelError, SufficeError
+from suffice.core.types import Data
+from suffice.data.symbols import in_order
+from suffice.data.tables import select
+from suffice.estimators.base import as_seed, checked_labels
+from suffice.estimators.discriminants import Normals
+from suffice.inference.classification import Labelled, classifier_from, fit_classes, in_class
+from suffice.inference.discriminants import Discriminant
+from suffice.inference.fit import fit_quietly
+from suffice.inference.request import check_request
+from suffice.inference.result import Options
+
+
+class BayesClassifier(Normals):
+    """Fit a model to each class, and decide by the least expected loss.
+
+    Probabilities of symbols are smoothed by half a count, so that one unseen in a class does not
+    veto it.
+
+    Parameters
+    ----------
+    model : Model, default normals with independent columns
+        With blanks. `Independent` gives naive Bayes on columns of any kinds, and a model of one
+        variable is used for every column.
+    method : {"ml"}
+    priors, loss : as for `LDA`
+    random_state : int, RandomState or None, default 0
+        For the starts of a mixture.
+
+    Attributes
+    ----------
+    model_ : Classifier
+    classes_, priors_
+    """
+
+    def __init__(
+        self, model: Any = None, method: str = "ml", *, priors: Data = None, loss: Data = None,
+        random_state: Any = 0,
+    ) -> None:  # fmt: skip
+        self.model = model
+        self.method = method
+        self.priors = priors
+        self.loss = loss
+        self.random_state = random_state
+
+    @property
+    def _template(self) -> Any:
+        if self.method != "ml":
+            raise ModelError(f'The method must be "ml", not {self.method!r}.')
+        model = (
+            sf.MultivariateNormal(structure="diag")
+            if self.model in (None, sf.Normal())
+            else self.model
+        )
+        check_request(model, "ml", Options())
+        if model._sequential:
+            raise ModelError("For sequences, use HMMClassifier.")
+        return model
+
+    @property
+    def _is_normal(self) -> bool:
+        """Plain normals share QDA's moments, and its care for singular classes."""
+        model = self._template
+        return (
+            isinstance(model, sf.MultivariateNormal)
+            and len(model.blanks) == 2
+            and model.columns is None
+        )
+
+    @property
+    def _structure(self) -> str:  # type: ignore[override]
+        return self._template.structure
+
+    def _rule(self) -> Discriminant:
+        return Discriminant(0.0, float(self._structure != "full"), self._structure)
+
+    def _table(self, X: Data, *, fitting: bool = False) -> Any:
+        if self._is_normal:
+            return super()._table(X, fitting=fitting)
+        if not fitting:
+            check_is_fitted(self)
+        return (
+            X
+            if isinstance(X, dict)
+            else validate_data(self, X, reset=fitting, skip_check_array=True)
+        )
+
+    def _read(self, X: Data, y: Data, weights: Data, first: bool) -> tuple[Labelled, Any]:
+        model, y = self._template, checked_labels(self, y)
+        if not isinstance(X, dict):
+            validate_data(self, X, reset=first, skip_check_array=True)
+        if model._layout[0] != "table":
+            found = select(X, None, None)
+            model = sf.Independent(
+                [model] * (len(found) if isinstance(found, list) else found.shape[1])
+            )
+        return Labelled.read(model, X, y, weights), y
+
+    def fit(self, X: Data, y: Data, sample_weight: Data = None) -> Self:
+        if self._is_normal:
+            return super().fit(X, y, sample_weight)
+        self._forget()
+        labelled, y = self._read(X, y, sample_weight, True)
+        labelled = (
+            labelled
+            if labelled.weights.all() or not labelled.weights.any()
+            else labelled.subset(labelled.weights > 0)
+        )
+        fits = fit_classes(labelled, Options(seed=as_seed(self.random_state)))
+        self.model_ = classifier_from(
+            labelled.classes, labelled.sizes, fits, *self._announce(labelled.classes, None, y)
+        )
+        return self
+
+    def partial_fit(
+        self, X: Data, y: Data, classes: Data = None, sample_weight: Data = None
+    ) -> Self:
+        """Add rows to earlier batches, for a model with a sufficient statistic."""
+        if self._is_normal:
+            return super().partial_fit(X, y, classes, sample_weight)
+        first = "_summaries" not in vars(self)
+        if first and "model_" in vars(self):
+            raise DataError(
+                "This model kept no statistics to add to. Use partial_fit from the first batch on."
+            )
+        batch, y = self._read(X, y, sample_weight, first)
+        summaries = {} if first else dict(self._summaries)
+        for j, name in enumerate(batch.classes):
+            own = batch.template.summarize(X, batch.weights * (batch.index == j))
+            if own.n:
+                summaries[name] = summaries[name] + own if name in summaries else own
+        seen = in_order(summaries)
+        template = batch.template
+        for summary in summaries.values():
+            template = template._joined(summary.template)
+        decision = self._announce(seen, classes, y)
+        self._summaries: dict[Any, Any] = summaries
+        try:
+            fits = []
+            for name in seen:
+                with in_class(name):
+                    fits.append(fit_quietly(template, summaries[name], "ml", None, Options()))
+        except SufficeError as error:
+            self.__dict__.pop("model_", None)
+            raise type(error)(f"{error} The batch is kept; add more rows.") from None
+        self.model_ = classifier_from(seen, [fit.n for fit in fits], fits, *decision)
+        return self

@@ -1,0 +1,219 @@
+"""Fewer dimensions: principal components, Fisher's directions, and chosen features."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.feature_selection import SelectorMixin
+from sklearn.utils.validation import check_array, check_is_fitted
+
+from suffice.core.errors import DataError, ModelError
+from suffice.core.types import Data, Floats
+from suffice.data.tables import read_matrix
+from suffice.estimators.base import Shell, Supervised
+from suffice.inference.class_moments import total
+from suffice.inference.discriminants import Discriminant
+from suffice.inference.pca import Components, Root, summarize
+from suffice.inference.separation import (
+    check_classes,
+    error_curve,
+    fisher_directions,
+    select_forward,
+)
+from suffice.inference.tuning import first_rows
+
+
+class _Projecting(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Shell):
+    model_: Any
+
+    def transform(self, X: Data) -> Floats:
+        """Each row's scores. Missing cells count as their conditional means."""
+        X = self._table(X)
+        return self.model_.transform(X)
+
+    @property
+    def mean_(self) -> Floats:
+        return self.model_.mean
+
+    @property
+    def n_components_(self) -> int:
+        return len(self.model_.matrix)
+
+    _n_features_out = n_components_
+
+
+class PCA(_Projecting):
+    """Principal component analysis, or the Karhunen-Loève transform.
+
+    Parameters
+    ----------
+    n_components : int, or float between 0 and 1, optional
+        How many components to keep, or the share of the variance that they must reach.
+    standardize : bool, default False
+        Divide each column by its sd first.
+    whiten : bool, default False
+        Give every score a variance of 1.
+
+    Attributes
+    ----------
+    model_ : Projection
+    components_ : array of shape (n_components, d)
+        Each has its largest loading positive.
+    explained_variance_, explained_variance_ratio_, singular_values_, noise_variance_, mean_, scale_
+        Variances divide by n − 1.
+    """
+
+    def __init__(
+        self, n_components: Any = None, *, standardize: bool = False, whiten: bool = False
+    ) -> None:
+        self.n_components = n_components
+        self.standardize = standardize
+        self.whiten = whiten
+
+    def fit(self, X: Data, y: Data = None, sample_weight: Data = None) -> Self:
+        """Fit to a table in which NaN is a missing cell."""
+        rows = read_matrix(self._table(X, fitting=True), sample_weight, self._columns, None)
+        return self._build(summarize(rows, self.n_components, self.standardize, self._columns))
+
+    def partial_fit(self, X: Data, y: Data = None, sample_weight: Data = None) -> Self:
+        """Add complete rows. The result equals that of `fit` on all the rows so far.
+
+        Until there are enough rows for the components asked for, they are only gathered.
+        """
+        first = "_root" not in vars(self)
+        if first and "model_" in vars(self):
+            raise DataError("A saved PCA of fewer rows than columns keeps no rows to add to.")
+        X = self._table(X, fitting=True) if first else self._more(X)
+        rows = read_matrix(X, sample_weight, self._columns, None)
+        if rows.gaps:
+            raise DataError("partial_fit takes complete rows. With missing cells, use fit.")
+        root = summarize(rows, None, False, self._columns)
+        root = root if first else self._root + root
+        needed = self.n_components if isinstance(self.n_components, int) else 0
+        if root.n > 1 and not root.n < needed <= X.shape[1]:
+            return self._build(root)
+        self._root: Root = root
+        return self
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "model_" in vars(self)
+
+    def _build(self, root: Root) -> Self:
+        found = Components.of(root, self.n_components, bool(self.standardize))
+        self._root, self.model_ = root, found.projection(root, self.whiten, self._columns)
+        self.components_, self.explained_variance_, self.scale_ = (
+            found.axes,
+            found.variances,
+            found.scale,
+        )
+        self.explained_variance_ratio_ = found.variances / (found.total or 1.0)
+        self.singular_values_ = np.sqrt(found.variances * (root.n - 1))
+        self.noise_variance_, self.n_samples_ = found.noise(), root.n
+        return self
+
+    def inverse_transform(self, X: Data) -> Floats:
+        """The rows that have these scores, and nothing along the other components."""
+        check_is_fitted(self)
+        scores = check_array(X, dtype=float)
+        if scores.shape[1] != self.n_components_:
+            raise DataError(
+                f"There are {self.n_components_} components, but {scores.shape[1]} scores."
+            )
+        lengths = np.sqrt(self.explained_variance_) if self.whiten else 1.0
+        return (scores * lengths) @ self.components_ * self.scale_ + self.mean_
+
+    def reconstruction_error(self, X: Data) -> Floats:
+        """Each row's squared distance, over its observed cells, from its reconstruction."""
+        X = self._table(X)
+        return np.nansum((X - self.inverse_transform(self.model_.transform(X))) ** 2, axis=1)
+
+
+class FisherDiscriminant(_Projecting, Supervised):
+    """The directions along which classes lie farthest apart, for their spread within.
+
+    There are at most one fewer than the classes. Scores have a pooled variance of 1. A singular
+    within-class scatter is mended as in `LDA`.
+
+    Attributes
+    ----------
+    model_ : Projection
+    components_, scalings_ : the directions as rows, and as columns
+    explained_variance_ratio_ : each direction's share of the separation
+    within_scatter_, between_scatter_, means_, mean_, classes_
+    """
+
+    def __init__(self, n_components: int | None = None) -> None:
+        self.n_components = n_components
+
+    def fit(self, X: Data, y: Data, sample_weight: Data = None) -> Self:
+        labelled, y = self._labelled(X, y, sample_weight)
+        self._remember(labelled.classes, Discriminant(1.0).moments(labelled), y)
+        self.model_, self.explained_variance_ratio_ = fisher_directions(
+            self._moments, self.n_components, self._columns
+        )
+        return self
+
+    @property
+    def components_(self) -> Floats:
+        return self.model_.matrix
+
+    @property
+    def scalings_(self) -> Floats:
+        return self.model_.matrix.T
+
+    @property
+    def means_(self) -> Floats:
+        return self._moments.means
+
+    @property
+    def within_scatter_(self) -> Floats:
+        return self._moments.scatters.sum(axis=0)
+
+    @property
+    def between_scatter_(self) -> Floats:
+        return total(self._moments)[1]
+
+
+class SelectBySeparability(SelectorMixin, Supervised):
+    """Choose features one by one, each for the separation of classes that it adds.
+
+    Separation is trace(W⁻¹B). For two classes with shares p and q, that is p·q times the squared
+    Mahalanobis distance.
+
+    Parameters
+    ----------
+    n_features : int, optional
+        How many to keep. By default, the fewest with the least held-out error.
+
+    Attributes
+    ----------
+    scores_ : each feature's separation alone
+    order_ : all the features, in the order chosen; those that add nothing new come last
+    ranking_ : each feature's place in that order, from 1
+    separation_ : that of the first 1, 2… together
+    error_curve_ : LDA's held-out error with the first 1, 2…, chosen anew in each of 5 folds
+    n_features_, support_
+    """
+
+    def __init__(self, n_features: int | None = None) -> None:
+        self.n_features = n_features
+
+    def fit(self, X: Data, y: Data, sample_weight: Data = None) -> Self:
+        labelled, y = self._labelled(X, y, sample_weight)
+        check_classes(len(labelled.classes))
+        stats, d, wanted = Discriminant(1.0).moments(labelled), self.n_features_in_, self.n_features
+        if not (wanted is None or (isinstance(wanted, int | np.integer) and 1 <= wanted <= d)):
+            raise ModelError(f"n_features must be a whole number from 1 to {d}, not {wanted!r}.")
+        chosen = select_forward(stats, min(d, len(labelled.rows)))
+        rest = np.setdiff1d(np.arange(d), chosen.order)
+        self.order_ = np.append(chosen.order, rest[(-chosen.alone[rest]).argsort(kind="stable")])
+        self.scores_, self.separation_ = chosen.alone, chosen.together
+        self.error_curve_ = curve = error_curve(stats, first_rows(labelled), len(chosen.order))
+        fewest = int((curve <= curve.min() + 1e-12).argmax()) + 1 if len(curve) else 1
+        self.n_features_, self.ranking_ = wanted or fewest, self.order_.argsort() + 1
+        self.support_ = self.ranking_ <= self.n_features_
+        return self
+
+    def _get_support_mask(self) -> Any:
+        check_is_fitted(self)
+        return self.support_

@@ -1,0 +1,163 @@
+"""The per-class moments behind LDA, QDA, RDA, Fisher's directions and feature selection."""
+
+import warnings
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from suffice.banks.bank import Context
+from suffice.banks.gaussian import GaussianBank
+from suffice.banks.spread import Spread
+from suffice.core.errors import ConvergenceWarning, DataError
+from suffice.core.statistics import Scatters
+from suffice.core.types import Data, Floats
+from suffice.data.intake import informative
+from suffice.data.rows import Rows
+from suffice.data.symbols import in_order
+from suffice.data.tables import describe_column
+from suffice.families.multivariate_normal import MultivariateNormal
+from suffice.inference.classification import Labelled
+from suffice.inference.em_fit import fit_by_em
+from suffice.inference.result import Options
+from suffice.kernels.grouped import grouped_moments
+from suffice.models.mixture import Mixture
+
+#: The numbers in all the classes' covariances together: 4 GB.
+_MOST_ENTRIES = 5e8
+_ROUNDS = 300
+
+#: From moments to the covariance that each class is to have.
+Rule = Callable[[Scatters], Floats]
+
+
+def read_table_of_classes(
+    data: Data, labels: Data, weights: Data = None, columns: Any = None
+) -> Labelled:
+    labelled = Labelled.read(MultivariateNormal(columns=columns), data, labels, weights)
+    k, d = len(labelled.classes), labelled.rows.values.shape[1]
+    if k * (d + 32) ** 2 > _MOST_ENTRIES:
+        raise DataError(
+            f"{k:,} classes of {d:,} columns are too many: their covariances are limited to 4 GB."
+        )
+    if not labelled.weights.any():
+        raise DataError("There are no rows to fit: none is given, or every weight is zero.")
+    return labelled if labelled.weights.all() else labelled.subset(labelled.weights > 0)
+
+
+def with_labels(labelled: Labelled) -> Rows:
+    rows = labelled.rows
+    return Rows(rows.values, rows.given_weights, gaps=rows.gaps, labels=labelled.index)
+
+
+def moments_of(rows: Rows, k: int) -> Scatters:
+    """Of complete rows, by their labels or as one group."""
+
+    def of_block(block: Rows) -> Scatters:
+        groups = np.zeros(len(block), np.intp) if block.labels is None else block.labels
+        return Scatters(*grouped_moments(block.values, block.weights, groups, k))
+
+    # Each block brings k matrices to merge, so it must be long enough to repay them.
+    d = rows.values.shape[1]
+    return rows.reduce(of_block, max(min(d, 20_000 // (k * d)), 8))
+
+
+def class_moments(labelled: Labelled, rule: Rule | str) -> Scatters:
+    """With gaps, the moments expected under the classes' models.
+
+    `rule` gives those models' covariances; or is "own" or "pooled" for maximum likelihood by EM.
+    """
+    rows, k = with_labels(labelled), len(labelled.classes)
+    if not rows.gaps:
+        return moments_of(rows, k)
+    parts = [informative(labelled.cases(labelled.index == j))[0] for j in range(k)]
+    for name, part in zip(labelled.classes, parts, strict=True):
+        if (unseen := np.isnan(part.values).all(axis=0)).any():
+            column = describe_column(labelled.template.columns, int(unseen.argmax()))
+            raise DataError(
+                f"Every cell of {column} is missing in class {name!r}. Leave the column out."
+            )
+    # A row with nothing observed still counts toward its class's prior.
+    sizes, template = labelled.sizes, labelled.template
+    means = np.array([Spread.of(part, "diag", None).means for part in parts])
+    variances = Spread.of(rows, "diag", None).variances
+    normals = [template.fill(mean=mean, cov=variances) for mean in means]
+    if callable(rule):
+        means, covs = _self_consistent(parts, normals, rule)
+    elif rule == "own":
+        fits = [fit_by_em(template, part, "ml", Options()) for part in parts]
+        normals = [fit.model for fit in fits]
+    else:
+        start = Mixture(normals, weights=sizes / sizes.sum(), shared="cov")
+        fits = [fit_by_em(Mixture(template, k, shared="cov"), rows, "ml", Options(start))]
+        normals = fits[0].model.components
+    if not callable(rule):
+        if not all(fit.converged and not fit.degenerate for fit in fits):
+            raise NoMaximum(
+                next(
+                    (n for n, f in zip(labelled.classes, fits, strict=False) if f.degenerate), None
+                )
+            )
+        means, covs = (np.array([getattr(m, name) for m in normals]) for name in ("mean", "cov"))
+    return Scatters(sizes, means, covs * sizes[:, None, None])
+
+
+class NoMaximum(Exception):
+    """With these gaps, the likelihood has no sound maximum; `args[0]` may name the class."""
+
+
+def _self_consistent(parts: list[Rows], normals: list[Any], rule: Rule) -> tuple[Floats, Floats]:
+    """Alternate the E-step with the rule. It maximises nothing, so the EM driver cannot."""
+    bank = GaussianBank(normals[:1], Context(), "full")._with(given_means={}, given_covs={})
+    means, covs = (np.array([getattr(m, name) for m in normals]) for name in ("mean", "cov"))
+    for _ in range(_ROUNDS):
+        own = []
+        for j, part in enumerate(parts):
+            member = bank._placed(means[j : j + 1].copy(), covs[j : j + 1].copy(), floored=False)
+            own.append(part.reduce(partial(_expected, member), member.width))
+        stats = Scatters(*[np.concatenate([vars(s)[name] for s in own]) for name in vars(own[0])])
+        before, covs = covs, np.broadcast_to(rule(stats), covs.shape)
+        sds = np.sqrt(covs.diagonal(0, 1, 2))
+        moved = (
+            abs((stats.means - means) / sds).max()
+            + abs((covs - before) / sds[:, None] / sds[..., None]).max()
+        )
+        means = stats.means
+        if moved < 1e-6:
+            break
+    if moved > 1e-3:
+        warnings.warn(
+            f"The missing cells had not settled after {_ROUNDS} rounds.",
+            ConvergenceWarning,
+            stacklevel=4,
+        )
+    return means, stats.scatters / stats.counts[:, None, None]
+
+
+def _expected(bank: GaussianBank, block: Rows) -> Scatters:
+    return bank.expect(block, block.weights[None])
+
+
+def aligned_sum(
+    classes: Any, stats: Scatters, more_classes: Any, more: Scatters
+) -> tuple[Any, Scatters]:
+    """Merge the moments of two batches, which may each lack some classes."""
+    union = in_order({*classes, *more_classes})
+
+    def padded(own: Any, moments: Scatters) -> Scatters:
+        result = Scatters(
+            *[np.zeros((len(union), *part.shape[1:])) for part in vars(moments).values()]
+        )
+        for name, part in vars(moments).items():
+            vars(result)[name][[union.index(label) for label in own]] = part
+        return result
+
+    return union, padded(classes, stats) + padded(more_classes, more)
+
+
+def total(stats: Scatters) -> tuple[Floats, Floats]:
+    """The overall mean, and the scatter of the class means about it."""
+    mean = stats.means[0] + stats.counts @ (stats.means - stats.means[0]) / stats.n
+    offsets = stats.means - mean
+    return mean, offsets.T * stats.counts @ offsets

@@ -1,0 +1,157 @@
+"""From class moments to a classifier of normals: LDA, QDA and all between."""
+
+import warnings
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from suffice.core.domains import normalized
+from suffice.core.errors import FitError, FitWarning
+from suffice.core.statistics import Scatters
+from suffice.core.types import Data, Floats, Mask
+from suffice.families.multivariate_normal import MultivariateNormal
+from suffice.inference.class_moments import NoMaximum, class_moments, total
+from suffice.inference.classification import Labelled
+from suffice.inference.covariances import CovarianceEstimator, toward
+from suffice.kernels.cholesky import factor_all
+from suffice.models.classifier import Classifier
+
+#: A column of which the others leave less than this share unexplained depends on them.
+_DEPENDENT = 1e-10
+#: The variance, relative to the pooled one, that such a column is given in every class.
+FLOOR = 1e-6
+#: How far a singular covariance is moved toward the pooled one, and toward its diagonal.
+_RESCUE_ALPHA, _RESCUE_BETA = 0.5, 0.2
+
+
+def dependent_columns(cov: Floats, least: Floats) -> Mask:
+    """The columns with a variance of at most `least`, or that earlier ones determine."""
+    flat = cov.diagonal() <= least
+    sds = np.sqrt(np.where(flat, np.inf, cov.diagonal()))
+    correlation = cov / sds / sds[:, None] + np.diag(flat)
+    try:
+        if np.linalg.cholesky(correlation).diagonal().min() ** 2 > _DEPENDENT:
+            return flat
+    except np.linalg.LinAlgError:
+        pass
+    roots = factor_all(correlation[None], np.full(len(cov), _DEPENDENT), 0.0)[0][0]
+    return flat | (roots.diagonal() ** 2 < 1.001 * _DEPENDENT)
+
+
+def yardsticks(stats: Scatters) -> tuple[Floats, Floats]:
+    """A positive variance for each column, and the level below which one is only rounding."""
+    mean, between = total(stats)
+    within, least = stats.scatters.diagonal(0, 1, 2).sum(axis=0) / stats.n, (1e-14 * mean) ** 2
+    apart = between.diagonal() / stats.n
+    constant = np.where(mean == 0, 1.0, mean * mean)
+    return np.where(within > least, within, np.where(apart > least, apart, constant)), least
+
+
+@dataclass(frozen=True)
+class Discriminant:
+    """How class covariances are made. `alpha` of 1 is LDA, and 0 is QDA."""
+
+    alpha: float = 0.0
+    beta: float = 0.0
+    target: str = "diag"
+    unbiased: bool = False
+    covariance: CovarianceEstimator | None = None
+
+    def moments(self, labelled: Labelled) -> Scatters:
+        plain = self.beta == 0 and self.covariance is None and self.alpha in (0, 1)
+        if not plain:
+            return class_moments(labelled, lambda stats: self.covariances(stats, labelled)[0])
+        try:
+            return class_moments(labelled, "pooled" if self.alpha else "own")
+        except NoMaximum as error:
+            where = "" if self.alpha or error.args[0] is None else f" of class {error.args[0]!r}"
+            _warn(f"With these missing cells, the covariance{where} is singular, so it was shrunk")
+            return replace(self, alpha=self.alpha or 0.1, beta=0.05).moments(labelled)
+
+    def covariances(self, stats: Scatters, labelled: Labelled | None) -> tuple[Floats, list[int]]:
+        """Positive definite covariances, one if it is shared; and which had to be mended."""
+        variances, least = yardsticks(stats)
+        covs = self._shrunk(stats, labelled)
+        singular = np.array([dependent_columns(cov, least + 1e-20 * variances) for cov in covs])
+        if not singular.any():
+            return covs, []
+        # A column that is redundant in the data as a whole tells no class from another.
+        within = stats.scatters.sum(axis=0)
+        redundant = dependent_columns((within + total(stats)[1]) / stats.n, least) & singular.all(
+            axis=0
+        )
+        mended = np.flatnonzero((singular & ~redundant).any(axis=1)).tolist()
+        for j in mended:
+            pooled = within / stats.n
+            if len(covs) > 1:
+                covs[j] = replace(self, alpha=max(self.alpha, _RESCUE_ALPHA))._shrunk(
+                    stats, labelled
+                )[j]
+            if (dependent_columns(pooled, least) & ~redundant).any():
+                covs[j] = toward(covs[j], _RESCUE_BETA)
+            flat = covs[j].diagonal() <= least + 1e-20 * variances
+            covs[j] += np.diag(FLOOR * variances * (flat & ~redundant))
+        return covs + np.diag(FLOOR * variances * redundant), mended
+
+    def _shrunk(self, stats: Scatters, labelled: Labelled | None) -> Floats:
+        sizes, within = stats.counts - self.unbiased, stats.scatters.sum(axis=0)
+        if self.unbiased and (sizes.sum() <= 0 or sizes.min() < 0):
+            raise FitError(
+                "unbiased=True needs more rows than classes, and weights that count rows."
+            )
+        if self.alpha == 1:
+            covs = within[None] / sizes.sum()
+        else:
+            divisors = (1 - self.alpha) * sizes + self.alpha * sizes.sum()
+            covs = (
+                stats.scatters
+                if self.alpha == 0
+                else (1 - self.alpha) * stats.scatters + self.alpha * within
+            )
+            covs = covs / np.where(divisors > 0, divisors, 1.0)[:, None, None]
+        if self.covariance is not None:
+            counts = [stats.n] if self.alpha == 1 else stats.counts
+            for j, n in enumerate(counts):
+                covs[j] = self.covariance._adjusted(
+                    covs[j], n, lambda j=j: self._centred(stats, labelled, j)
+                )
+        return toward(covs, self.beta, self.target) if self.beta else covs
+
+    def _centred(self, stats: Scatters, labelled: Any, j: int) -> tuple[Floats, Floats]:
+        own = slice(None) if self.alpha == 1 else labelled.index == j
+        return labelled.rows.values[own] - stats.means[labelled.index[own]], labelled.weights[own]
+
+    def classifier(
+        self, stats: Scatters, classes: Any, columns: Any, labelled: Labelled | None = None,
+        priors: Data = None, loss: Data = None, structure: str = "full",
+    ) -> Classifier:  # fmt: skip
+        covs, mended = self.covariances(stats, labelled)
+        if mended:
+            names = " and ".join(repr(classes[j]) for j in mended[:5])
+            subject = (
+                "The pooled covariance" if self.alpha == 1 else f"The covariance of class {names}"
+            )
+            _warn(
+                f"{subject} is singular, from too few rows or a constant column, so it was shrunk"
+            )
+        means, template = (
+            stats.means.copy(),
+            MultivariateNormal(structure=structure, columns=columns),
+        )
+        covs = (covs + covs.mT) / 2
+        covs.flags.writeable = means.flags.writeable = False
+        each = [covs[0]] * len(means) if len(covs) == 1 else covs
+        models = [template._with(mean=mean, cov=cov) for mean, cov in zip(means, each, strict=True)]
+        return Classifier(
+            models, classes, normalized(stats.counts) if priors is None else priors, loss
+        )
+
+    def train(self, labelled: Labelled) -> Classifier:
+        return self.classifier(
+            self.moments(labelled), labelled.classes, labelled.template.columns, labelled
+        )
+
+
+def _warn(problem: str) -> None:
+    warnings.warn(f"{problem}. RDA chooses how much by cross-validation.", FitWarning, stacklevel=5)

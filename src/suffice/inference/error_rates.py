@@ -1,0 +1,136 @@
+"""The errors that true class models imply."""
+
+import copy
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.special import ndtr
+
+from suffice.core.domains import normalized
+from suffice.core.errors import ModelError
+from suffice.core.types import Data, Floats, Ints, Seed
+from suffice.models.classifier import Classifier
+
+
+class ErrorRate(NamedTuple):
+    """A probability of error, and the standard error of its simulation: 0 for a formula."""
+
+    value: float
+    se: float
+
+
+class ErrorParts(NamedTuple):
+    """The least error; what the wrong form adds; what a finite sample adds; and their sum."""
+
+    bayes: ErrorRate
+    model: ErrorRate
+    estimation: ErrorRate
+    total: ErrorRate
+
+
+def _truth(classes: Any, priors: Data) -> Classifier:
+    classes = getattr(classes, "model_", classes)
+    if isinstance(classes, Classifier):
+        classes, priors = classes.models, classes.priors if priors is None else priors
+    truth = Classifier(classes, priors=priors)
+    if truth._sequential:
+        raise ModelError(
+            "The error of models of sequences depends on their lengths; use cross-validation."
+        )
+    return truth
+
+
+def _normal_parts(model: Any) -> tuple[Floats, Floats] | None:
+    if type(model).__name__ not in ("Normal", "MultivariateNormal"):
+        return None
+    model._require_filled()
+    return np.atleast_1d(model.mean), np.atleast_2d(
+        model.var if np.ndim(model.mean) == 0 else model.cov
+    )
+
+
+def mahalanobis(first: Any, second: Any) -> float:
+    """The distance between two normals' means, in units of the mean of their covariances."""
+    one, other = _normal_parts(first), _normal_parts(second)
+    if one is None or other is None or one[0].shape != other[0].shape:
+        raise ModelError("The Mahalanobis distance is between two normals of the same variables.")
+    cov = (one[1] + other[1]) / 2
+    sds = np.sqrt(cov.diagonal())
+    offset = (one[0] - other[0]) / sds
+    return math.sqrt(offset @ np.linalg.solve(cov / sds / sds[:, None], offset))
+
+
+def _draw(truth: Classifier, n: int, rng: np.random.Generator) -> tuple[Any, Ints]:
+    if not isinstance(n, int | np.integer) or n < 2:
+        raise ModelError(f"The number of rows must be a whole number, 2 or more, not {n!r}.")
+    counts = rng.multinomial(n, normalized(truth.priors))
+    rows = np.concatenate(
+        [m.sample(count, rng) for m, count in zip(truth.models, counts, strict=True)]
+    )
+    order = rng.permutation(n)
+    return rows[order], np.arange(len(counts)).repeat(counts)[order]
+
+
+def _mean(values: Floats) -> ErrorRate:
+    return ErrorRate(float(values.mean()), float(values.std(ddof=1) / math.sqrt(len(values))))
+
+
+def bayes_error(
+    classes: Any, priors: Data = None, *, draws: int = 200_000, seed: Seed = 0
+) -> ErrorRate:
+    """The least probability of error that any classifier can have.
+
+    `classes` is a list of filled models, a `Classifier` or a fitted estimator. Two normals with one
+    covariance have a formula; anything else is simulated with `draws` rows.
+    """
+    truth = _truth(classes, priors)
+    parts: Any = list(map(_normal_parts, truth.models))
+    if len(parts) == 2 and None not in parts and np.array_equal(parts[0][1], parts[1][1]):
+        distance, (p, q) = mahalanobis(*truth.models), truth.priors
+        if distance == 0 or p * q == 0:
+            return ErrorRate(float(min(p, q)), 0.0)
+        tilt = math.log(p / q) / distance
+        return ErrorRate(
+            float(p * ndtr(-distance / 2 - tilt) + q * ndtr(-distance / 2 + tilt)), 0.0
+        )
+    rows, _ = _draw(truth, draws, np.random.default_rng(seed))
+    return _mean(1 - truth.predict_proba(rows).max(axis=1))
+
+
+def split_error(
+    estimator: Any, classes: Any, n: int, priors: Data = None, *, repeats: int = 50,
+    draws: int = 100_000, seed: Seed = 0,
+) -> ErrorParts:  # fmt: skip
+    """Split the error of `estimator`, trained on `n` rows from the true `classes`, into its causes.
+
+    A copy trained on `draws` rows stands for the best that its form allows, and `repeats` copies on
+    `n` rows each give the mean error. All are scored on the same rows, by the true probabilities.
+    """
+    if not isinstance(repeats, int | np.integer) or repeats < 2:
+        raise ModelError(f"repeats must be a whole number, 2 or more, not {repeats!r}.")
+    truth, rng = _truth(classes, priors), np.random.default_rng(seed)
+    rows, _ = _draw(truth, draws, rng)
+    chances = truth.predict_proba(rows)
+
+    def risks(size: int) -> Floats:
+        x, y = _draw(truth, size, rng)
+        trained = copy.deepcopy(estimator).fit(x.reshape(size, -1), y)
+        return 1 - chances[np.arange(draws), trained.predict(rows.reshape(draws, -1))]
+
+    least, best, typical, means = (
+        1 - chances.max(axis=1),
+        risks(draws),
+        np.zeros(draws),
+        np.empty(repeats),
+    )
+    for repeat in range(repeats):
+        own = risks(n)
+        typical, means[repeat] = typical + own / repeats, own.mean()
+
+    def over_samples(values: Floats) -> ErrorRate:
+        return ErrorRate(float(values.mean()), math.hypot(_mean(values).se, _mean(means).se))
+
+    return ErrorParts(
+        _mean(least), _mean(best - least), over_samples(typical - best), over_samples(typical)
+    )

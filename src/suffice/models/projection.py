@@ -1,0 +1,86 @@
+from typing import Any
+
+import numpy as np
+
+from suffice.core.domains import MATRIX, VECTOR
+from suffice.core.errors import ModelError
+from suffice.core.model import Model, parameter, setting
+from suffice.core.types import Data, Floats
+from suffice.data.rows import Rows
+from suffice.data.tables import checked_names, read_matrix
+
+
+class Projection(Model):
+    """A linear map of rows to a few scores: `matrix` @ (row − `mean`).
+
+    Missing cells are first filled with their conditional means under `density`. A table too wide to
+    have one uses `loadings` (scores × columns) and `noise` (an sd per column) instead. A row is
+    then the mean, plus standard normal scores times the loadings, plus the noise.
+    """
+
+    mean: Floats = parameter(VECTOR)
+    matrix: Floats = parameter(MATRIX)
+    density: Any = setting()
+    loadings: Any = setting()
+    noise: Any = setting()
+    columns: Any = setting()
+    _sequential = False
+
+    def _check(self) -> None:
+        self._require_filled()
+        own, d = vars(self), len(self.mean)
+        own["columns"] = checked_names(self.columns, d)
+        if self.density is None:
+            own.update(
+                loadings=MATRIX.accept("loadings", self.loadings),
+                noise=VECTOR.accept("noise", self.noise),
+            )
+            widths = {self.loadings.shape[1], len(self.noise)}
+        elif hasattr(self.density, "impute"):
+            widths = {self.density._layout[1]}
+        else:
+            raise ModelError(
+                f"A Projection's density must be able to impute, unlike {self.density!r:.60}."
+            )
+        if widths | {self.matrix.shape[1]} != {d}:
+            raise ModelError(f"A Projection's parts must all have {d} columns, as its mean does.")
+
+    @property
+    def name(self) -> str:
+        return "Projection"
+
+    @property
+    def _layout(self) -> Any:
+        return "table", len(self.mean), self.columns, "numeric"
+
+    def completed(self, data: Data) -> Floats:
+        """The rows with their gaps filled."""
+        return self._completed(read_matrix(data, None, self.columns, len(self.mean)))
+
+    def _completed(self, rows: Rows) -> Floats:
+        if not rows.gaps:
+            return rows.values
+        if self.density is not None:
+            return self.density.impute(rows.values).values
+        return self.mean + low_rank_fill(rows.values - self.mean, self.loadings, self.noise)
+
+    def transform(self, data: Data) -> Floats:
+        """Each row's scores: (rows, scores)."""
+        rows = read_matrix(data, None, self.columns, len(self.mean))
+        return rows.map(
+            lambda block: (self._completed(block) - self.mean) @ self.matrix.T, len(self.mean)
+        )
+
+
+def low_rank_fill(deviations: Floats, loadings: Floats, noise: Floats) -> Floats:
+    """Conditional means under a factor model, with no matrix larger than scores × scores."""
+    filled, scaled = deviations.copy(), loadings / noise
+    whole = scaled @ scaled.T + np.eye(len(scaled))
+    for row in np.flatnonzero(np.isnan(deviations).any(axis=1)):
+        gaps = np.isnan(deviations[row])
+        absent = scaled[:, gaps]
+        scores = np.linalg.solve(
+            whole - absent @ absent.T, scaled @ np.where(gaps, 0, filled[row] / noise)
+        )
+        filled[row, gaps] = scores @ loadings[:, gaps]
+    return filled
