@@ -93,11 +93,10 @@ def project(
 
 
 def _principal(data: Any, weights: Any, count: Any, standardize: bool, whiten: bool) -> Any:
-    from suffice.data.tables import read_matrix
     from suffice.inference.pca import Components, summarize
 
     names = tuple(data)
-    root = summarize(read_matrix(data, weights, names, None), count, standardize, names)
+    root = summarize(data, weights, count, standardize, names)
     found = Components.of(root, count, standardize)
     shares = found.variances / (found.total or 1.0)
     facts = {"variances": found.variances, "shares": shares, "components": found.axes}

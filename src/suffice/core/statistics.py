@@ -106,9 +106,6 @@ class Scatters:
     def n(self) -> float:
         return float(self.counts.sum())
 
-    def __getitem__(self, groups: Any) -> Self:
-        return type(self)(self.counts[groups], self.means[groups], self.scatters[groups])
-
     def without(self, part: Self) -> Self:
         """The moments of the rest, given those of a part."""
         counts = np.maximum(self.counts - part.counts, 0.0)

@@ -105,6 +105,18 @@ def read_matrix(data: Data, weights: Data, columns: Columns, dimension: int | No
     return rows
 
 
+def unchecked(data: Data, dimension: int | None = None) -> Rows | None:
+    """A plain matrix as rows that nobody has looked at, or None for any other data.
+
+    Checking a large table takes as long as a quick pass over it. A caller whose result cannot be
+    finite unless every cell is may try this first, and use `read_matrix` if it is not.
+    """
+    plain = type(data) is np.ndarray and data.dtype == float and data.ndim == 2 and data.size
+    return (
+        Rows(np.ascontiguousarray(data)) if plain and dimension in (None, data.shape[1]) else None
+    )
+
+
 def _sum_of_squares(values: Floats) -> float:
     flat = values.reshape(-1)
     return dot(flat, flat)

@@ -29,7 +29,7 @@ class Deciding(ClassifierMixin, Supervised):
 
     def predict(self, X: Data) -> Any:
         X = self._table(X)
-        return self.classes_[self._places[self.model_._decisions(self.model_._read(X))]]
+        return self.classes_[self._places].take(self.model_._decide(X))
 
     def predict_proba(self, X: Data) -> Floats:
         X = self._table(X)
@@ -88,7 +88,7 @@ class Normals(Deciding):
         return self._build(rule, labelled, None, y)
 
     def _fitted_rule(self, labelled: Labelled) -> tuple[Discriminant, Any]:
-        return self._rule(), self._rule().moments(labelled)
+        return self._rule().fitted(labelled)
 
     def partial_fit(
         self, X: Data, y: Data, classes: Data = None, sample_weight: Data = None
@@ -247,7 +247,7 @@ class RDA(Normals):
         if None in (self.alpha, self.beta):
             self._kept = first_rows(labelled)
         self.alpha_, self.beta_ = rule.alpha, rule.beta
-        return rule, rule.moments(labelled) if labelled.rows.gaps else stats
+        return rule.fitted(labelled) if labelled.rows.gaps else (rule, stats)
 
     def _continued_rule(self, batch: Labelled, continuing: bool) -> Discriminant:
         if continuing and "_kept" not in vars(self):

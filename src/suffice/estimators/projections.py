@@ -9,7 +9,6 @@ from sklearn.utils.validation import check_array, check_is_fitted
 
 from suffice.core.errors import DataError, ModelError
 from suffice.core.types import Data, Floats
-from suffice.data.tables import read_matrix
 from suffice.estimators.base import Shell, Supervised
 from suffice.inference.class_moments import total
 from suffice.inference.discriminants import Discriminant
@@ -72,8 +71,10 @@ class PCA(_Projecting):
 
     def fit(self, X: Data, y: Data = None, sample_weight: Data = None) -> Self:
         """Fit to a table in which NaN is a missing cell."""
-        rows = read_matrix(self._table(X, fitting=True), sample_weight, self._columns, None)
-        return self._build(summarize(rows, self.n_components, self.standardize, self._columns))
+        X = self._table(X, fitting=True)
+        return self._build(
+            summarize(X, sample_weight, self.n_components, self.standardize, self._columns)
+        )
 
     def partial_fit(self, X: Data, y: Data = None, sample_weight: Data = None) -> Self:
         """Add complete rows. The result equals that of `fit` on all the rows so far.
@@ -84,10 +85,9 @@ class PCA(_Projecting):
         if first and "model_" in vars(self):
             raise DataError("A saved PCA of fewer rows than columns keeps no rows to add to.")
         X = self._table(X, fitting=True) if first else self._more(X)
-        rows = read_matrix(X, sample_weight, self._columns, None)
-        if rows.gaps:
+        if np.isnan(X).any():
             raise DataError("partial_fit takes complete rows. With missing cells, use fit.")
-        root = summarize(rows, None, False, self._columns)
+        root = summarize(X, sample_weight, None, False, self._columns)
         root = root if first else self._root + root
         needed = self.n_components if isinstance(self.n_components, int) else 0
         if root.n > 1 and not root.n < needed <= X.shape[1]:

@@ -13,10 +13,11 @@ from suffice.banks.spread import Spread
 from suffice.core.errors import ConvergenceWarning, DataError
 from suffice.core.statistics import Scatters
 from suffice.core.types import Data, Floats
+from suffice.data.arrays import LARGEST
 from suffice.data.intake import informative
 from suffice.data.rows import Rows
 from suffice.data.symbols import in_order
-from suffice.data.tables import describe_column
+from suffice.data.tables import describe_column, unchecked
 from suffice.families.multivariate_normal import MultivariateNormal
 from suffice.inference.classification import Labelled
 from suffice.inference.em_fit import fit_by_em
@@ -35,15 +36,36 @@ Rule = Callable[[Scatters], Floats]
 def read_table_of_classes(
     data: Data, labels: Data, weights: Data = None, columns: Any = None
 ) -> Labelled:
-    labelled = Labelled.read(MultivariateNormal(columns=columns), data, labels, weights)
+    template = MultivariateNormal(columns=columns)
+    if weights is None and (rows := unchecked(data)) is not None:
+        template._check_rows(rows)
+        labelled = _within_limits(Labelled.of(template, rows, labels))
+        labelled.moments = finite_moments(with_labels(labelled), len(labelled.classes))
+        if labelled.moments is not None:
+            return labelled
+    labelled = _within_limits(Labelled.read(template, data, labels, weights))
+    if not labelled.weights.any():
+        raise DataError("There are no rows to fit: none is given, or every weight is zero.")
+    return labelled if labelled.weights.all() else labelled.subset(labelled.weights > 0)
+
+
+def _within_limits(labelled: Labelled) -> Labelled:
     k, d = len(labelled.classes), labelled.rows.values.shape[1]
     if k * (d + 32) ** 2 > _MOST_ENTRIES:
         raise DataError(
             f"{k:,} classes of {d:,} columns are too many: their covariances are limited to 4 GB."
         )
-    if not labelled.weights.any():
-        raise DataError("There are no rows to fit: none is given, or every weight is zero.")
-    return labelled if labelled.weights.all() else labelled.subset(labelled.weights > 0)
+    return labelled
+
+
+def finite_moments(rows: Rows, k: int) -> Scatters | None:
+    """`moments_of` rows that are unchecked; None if they have gaps or values beyond the limit."""
+    if np.isnan(rows.values[:100]).any():
+        return None
+    with np.errstate(all="ignore"):
+        stats = moments_of(rows, k)
+        sizes = stats.scatters.diagonal(0, 1, 2) + stats.means**2
+    return stats if (sizes < LARGEST**2).all() else None
 
 
 def with_labels(labelled: Labelled) -> Rows:
@@ -70,7 +92,7 @@ def class_moments(labelled: Labelled, rule: Rule | str) -> Scatters:
     """
     rows, k = with_labels(labelled), len(labelled.classes)
     if not rows.gaps:
-        return moments_of(rows, k)
+        return labelled.moments or moments_of(rows, k)
     parts = [informative(labelled.cases(labelled.index == j))[0] for j in range(k)]
     for name, part in zip(labelled.classes, parts, strict=True):
         if (unseen := np.isnan(part.values).all(axis=0)).any():

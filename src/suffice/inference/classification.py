@@ -27,6 +27,8 @@ class Labelled:
     rows: Any
     classes: tuple[Symbol, ...]
     index: Ints
+    #: The classes' moments, if reading the rows has already given them.
+    moments: Any = None
 
     @classmethod
     def read(cls, model: Any, data: Data, labels: Data, weights: Data = None) -> Self:
@@ -37,6 +39,10 @@ class Labelled:
             template._prepare(data, weights)
         else:
             template._check_rows(rows)
+        return cls.of(template, rows, labels)
+
+    @classmethod
+    def of(cls, template: Any, rows: Any, labels: Data) -> Self:
         distinct, index = factorize(labels)
         count = len(rows.starts) - 1 if template._sequential else len(rows)
         if len(index) != count:
@@ -52,7 +58,12 @@ class Labelled:
                 "the class is missing.",
                 rows.place(rows.starts[case]) if template._sequential else case,
             )
-        return cls(template, rows, classes, codes.astype(np.intp)[index])
+        return cls(
+            template,
+            rows,
+            classes,
+            index if tuple(distinct) == classes else codes.astype(np.intp)[index],
+        )
 
     @property
     def weights(self) -> Floats:

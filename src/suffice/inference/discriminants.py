@@ -59,15 +59,21 @@ class Discriminant:
     covariance: CovarianceEstimator | None = None
 
     def moments(self, labelled: Labelled) -> Scatters:
+        return self.fitted(labelled)[1]
+
+    def fitted(self, labelled: Labelled) -> tuple["Discriminant", Scatters]:
+        """The moments, and this rule; or a stronger one, if gaps leave it no sound estimate."""
         plain = self.beta == 0 and self.covariance is None and self.alpha in (0, 1)
         if not plain:
-            return class_moments(labelled, lambda stats: self.covariances(stats, labelled)[0])
+            return self, class_moments(labelled, lambda stats: self.covariances(stats, labelled)[0])
         try:
-            return class_moments(labelled, "pooled" if self.alpha else "own")
+            return self, class_moments(labelled, "pooled" if self.alpha else "own")
         except NoMaximum as error:
             where = "" if self.alpha or error.args[0] is None else f" of class {error.args[0]!r}"
             _warn(f"With these missing cells, the covariance{where} is singular, so it was shrunk")
-            return replace(self, alpha=self.alpha or 0.1, beta=0.05).moments(labelled)
+            return replace(self, alpha=self.alpha or _RESCUE_ALPHA, beta=_RESCUE_BETA).fitted(
+                labelled
+            )
 
     def covariances(self, stats: Scatters, labelled: Labelled | None) -> tuple[Floats, list[int]]:
         """Positive definite covariances, one if it is shared; and which had to be mended."""
@@ -148,9 +154,8 @@ class Discriminant:
         )
 
     def train(self, labelled: Labelled) -> Classifier:
-        return self.classifier(
-            self.moments(labelled), labelled.classes, labelled.template.columns, labelled
-        )
+        rule, stats = self.fitted(labelled)
+        return rule.classifier(stats, labelled.classes, labelled.template.columns, labelled)
 
 
 def _warn(problem: str) -> None:

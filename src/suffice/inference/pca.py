@@ -14,12 +14,13 @@ import numpy as np
 
 from suffice.banks.spread import Spread
 from suffice.core.errors import ConvergenceWarning, DataError, ModelError
-from suffice.core.types import Floats
+from suffice.core.statistics import Scatters
+from suffice.core.types import Data, Floats
 from suffice.data.intake import informative
 from suffice.data.rows import Rows
-from suffice.data.tables import Columns
+from suffice.data.tables import Columns, read_matrix, unchecked
 from suffice.families.multivariate_normal import MultivariateNormal
-from suffice.inference.class_moments import moments_of
+from suffice.inference.class_moments import finite_moments, moments_of
 from suffice.inference.em_fit import fit_by_em
 from suffice.inference.result import Options
 from suffice.models.projection import Projection, low_rank_fill
@@ -40,10 +41,10 @@ class Root:
     root: Floats
 
     @classmethod
-    def of(cls, rows: Rows) -> "Root":
+    def of(cls, rows: Rows, stats: Scatters | None = None) -> "Root":
         d = rows.values.shape[1]
         if len(rows) > d:
-            stats = moments_of(rows, 1)
+            stats = stats or moments_of(rows, 1)
             sds = np.sqrt(stats.scatters[0].diagonal())
             with suppress(np.linalg.LinAlgError), np.errstate(all="ignore"):
                 root = np.linalg.cholesky(stats.scatters[0] / sds / sds[:, None]).T
@@ -154,9 +155,12 @@ def _count(wanted: Any, values: Floats) -> int:
     )
 
 
-def summarize(rows: Rows, wanted: Any, standardize: bool, columns: Columns) -> Root:
+def summarize(data: Data, weights: Data, wanted: Any, standardize: bool, columns: Columns) -> Root:
     """The root of the scatter; with gaps, of the scatter that EM expects."""
-    rows = informative(rows)[0]
+    rows = unchecked(data) if weights is None else None
+    if rows is not None and len(rows) > rows.values.shape[1] and (stats := finite_moments(rows, 1)):
+        return Root.of(rows, stats)
+    rows = informative(read_matrix(data, weights, columns, None))[0]
     if not len(rows):
         raise DataError("There are no rows to fit: all are missing, or every weight is zero.")
     if not rows.gaps:

@@ -7,7 +7,17 @@ import numpy as np
 
 from suffice.core.types import Floats
 from suffice.kernels.compiler import helper
-from suffice.kernels.strips import WIDTH, largest, load, maximum, splat, store, total
+from suffice.kernels.strips import (
+    SHORT,
+    WIDTH,
+    largest,
+    load,
+    maximum,
+    splat,
+    store,
+    total,
+    transpose_square,
+)
 
 #: Beside a component's largest weight in a tile, a smaller share than this changes no bit.
 _NEGLIGIBLE = 1e-20
@@ -15,15 +25,20 @@ _NEGLIGIBLE = 1e-20
 
 @helper
 def transpose(x: Floats, start: int, count: int, tile: Floats) -> None:
-    rows = x[start : start + count]
-    for first in range(0, count, WIDTH):
-        strip = rows[first : first + WIDTH]
-        for c in range(x.shape[1]):
-            line = tile[c, first : first + WIDTH]
-            for r in range(len(strip)):
-                line[r] = strip[r, c]
-            for r in range(len(strip), WIDTH):
-                line[r] = 0.0
+    d = x.shape[1]
+    whole_rows, whole_columns = count - count % SHORT, d if d >= SHORT else 0
+    for r in range(0, whole_rows, SHORT):
+        for c in range(0, whole_columns, SHORT):
+            # The last square may overlap the one before.
+            transpose_square(x, start + r, min(c, d - SHORT), tile, min(c, d - SHORT), r)
+    done = whole_rows if whole_columns else 0
+    rows = x[start + done : start + count]
+    for c in range(d):
+        line = tile[c, done:]
+        for r in range(len(rows)):
+            line[r] = rows[r, c]
+        for r in range(len(rows), len(rows) + -count % WIDTH):
+            line[r] = 0.0
 
 
 @helper

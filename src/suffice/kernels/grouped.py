@@ -10,7 +10,7 @@ import numpy as np
 
 from suffice.core.types import Floats, Ints
 from suffice.kernels.compiler import frozen, helper, kernel
-from suffice.kernels.strips import WIDTH, aligned, load, splat, store
+from suffice.kernels.strips import SHORT, WIDTH, aligned, load, load_short, splat, store
 
 _ROWS = 127
 
@@ -23,11 +23,11 @@ def _add_products(rows: Floats, count: int, d: int, scatter: Floats) -> None:
             first, second = load(scatter, a, at), load(scatter, a + 1, at)
             third, fourth = load(scatter, a + 2, at), load(scatter, a + 3, at)
             for r in range(count):
-                strip, own = load(rows, r, at), rows[r, a:]
-                first += strip * own[0]
-                second += strip * own[1]
-                third += strip * own[2]
-                fourth += strip * own[3]
+                strip = load(rows, r, at)
+                first += strip * rows[r, np.uintp(a)]
+                second += strip * rows[r, np.uintp(a + 1)]
+                third += strip * rows[r, np.uintp(a + 2)]
+                fourth += strip * rows[r, np.uintp(a + 3)]
             store(scatter, a, at, first)
             store(scatter, a + 1, at, second)
             store(scatter, a + 2, at, third)
@@ -44,9 +44,11 @@ def _grouped(
         for start in range(ends[j], ends[j + 1], _ROWS):
             count, added = min(_ROWS, ends[j + 1] - start), 0.0
             for r in range(count):
-                source, target = x[order[start + r]], rows[r]
-                for c in range(d):
-                    target[c] = source[c]
+                source = order[start + r]
+                for c in range(0, d if d >= SHORT else 0, SHORT):
+                    store(rows, r, min(c, d - SHORT), load_short(x, source, min(c, d - SHORT)))
+                for c in range(d if d < SHORT else 0):
+                    rows[r, c] = x[source, c]
                 weight = weights[order[start + r]]
                 added, roots[0, r], roots[1, r] = added + weight, weight, math.sqrt(weight)
             if added == 0:

@@ -47,10 +47,12 @@ def _best(scores: Floats, top: Floats, out: Ints) -> None:
         for r in range(len(out)):
             better = line[r] > top[r]
             top[r], out[r] = line[r] if better else top[r], j if better else out[r]
+    for r in range(len(out)):
+        out[r] = out[r] if top[r] < np.inf else -1
 
 
 def best(scores: Floats) -> Ints:
-    """Which line is highest in each column; −1 where none is above −inf."""
+    """Which line is highest in each column; −1 where that is not finite."""
     out = np.empty(scores.shape[1], np.intp)
     _best(scores, np.empty(len(out)), out)
     return out

@@ -80,10 +80,10 @@ for _name, _instruction in ("add", "fadd"), ("sub", "fsub"), ("mul", "fmul"), ("
     _define_operator(getattr(operator, f"i{_name}"), _instruction)
 
 
-def _address(context: Any, builder: Any, signature: Any, values: Any, strip: Strip) -> Any:
-    kind = signature.args[0]
+def _address(context: Any, builder: Any, kinds: Any, values: Any, strip: Strip) -> Any:
+    kind = kinds[0]
     array = context.make_array(kind)(context, builder, values[0])
-    index = [context.cast(builder, values[i], signature.args[i], types.intp) for i in (1, 2)]
+    index = [context.cast(builder, values[i], kinds[i], types.intp) for i in (1, 2)]
     pointer = cgutils.get_item_pointer(context, builder, kind, array, index)
     return builder.bitcast(pointer, strip.floats.as_pointer())
 
@@ -94,7 +94,7 @@ def _constructors(strip: Strip) -> tuple[Any, Any]:
         """The strip that begins at `array[line, at]`, unchecked."""
 
         def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-            address = _address(context, builder, signature, values, strip)
+            address = _address(context, builder, signature.args, values, strip)
             return builder.load(address, align=8, typ=strip.floats)
 
         return strip(array, line, at), lower
@@ -113,9 +113,37 @@ load_short, splat_short = _constructors(Strip(SHORT))
 @intrinsic
 def store(_: Any, array: Any, line: Any, at: Any, strip: Any) -> Any:
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        builder.store(values[3], _address(context, builder, signature, values, strip), align=8)
+        builder.store(values[3], _address(context, builder, signature.args, values, strip), align=8)
 
     return types.void(array, line, at, strip), lower
+
+
+@intrinsic
+def transpose_square(
+    _: Any, source: Any, row: Any, column: Any, target: Any, line: Any, at: Any
+) -> Any:
+    """Copy the SHORT × SHORT square at `source[row, column]`, transposed, to `target[line, at]`."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        def addresses(first: int) -> list[Any]:
+            kinds, (array, top, left) = signature.args[first:], values[first : first + 3]
+            lines = (builder.add(top, top.type(step)) for step in range(SHORT))
+            return [_address(context, builder, kinds, (array, own, left), short) for own in lines]
+
+        short, half = Strip(SHORT), SHORT // 2
+        strips = [builder.load(address, align=8, typ=short.floats) for address in addresses(0)]
+        zips = [_lanes(start + i // 2 + i % 2 * SHORT for i in range(SHORT)) for start in (0, half)]
+        # Each perfect shuffle moves one bit of the lane's index into the strip's.
+        for _ in range(SHORT.bit_length() - 1):
+            strips = [
+                builder.shuffle_vector(strips[i], strips[i + half], z)
+                for i in range(half)
+                for z in zips
+            ]
+        for strip, address in zip(strips, addresses(3), strict=True):
+            builder.store(strip, address, align=8)
+
+    return types.void(source, types.intp, types.intp, target, types.intp, types.intp), lower
 
 
 @intrinsic

@@ -11,6 +11,7 @@ from suffice.core.errors import ModelError, RowError
 from suffice.core.model import Model, parameter, setting
 from suffice.core.types import Data, Floats
 from suffice.data.rows import Rows
+from suffice.data.tables import unchecked
 from suffice.families.categorical import Categorical, unknown_symbols_missing
 from suffice.families.distribution import Distribution
 from suffice.families.multivariate_normal import MultivariateNormal
@@ -140,18 +141,27 @@ class Classifier(Model):
 
     def predict(self, data: Data) -> Any:
         """The class with the least expected loss."""
-        return Categorical(symbols=self.classes)._symbol_array[self._decisions(self._read(data))]
+        return Categorical(symbols=self.classes)._symbol_array[self._decide(data)]
+
+    def _decide(self, data: Data) -> Any:
+        """As positions in `classes`."""
+        rows = unchecked(data, self._layout[1]) if self._linear and self.loss is None else None
+        if rows is not None and (decisions := self._unrefused(rows)).min() >= 0:
+            return decisions
+        return self._decisions(self._read(data))
 
     def _decisions(self, rows: Rows) -> Any:
-        """As positions in `classes`."""
+        decisions = self._unrefused(rows)
+        self._refuse(rows, decisions < 0)
+        return decisions
+
+    def _unrefused(self, rows: Rows) -> Any:
         from suffice.kernels.linear import best
 
         def least_loss(joint: Floats) -> Any:
             return best(np.einsum("ij,im->jm", -self.loss, _probabilities(joint), order="C"))
 
-        decisions = self._decided(rows, best if self.loss is None else least_loss)
-        self._refuse(rows, decisions < 0)
-        return decisions
+        return self._decided(rows, best if self.loss is None else least_loss)
 
     def _refuse(self, rows: Any, impossible: Any) -> None:
         if impossible.any():
