@@ -292,3 +292,19 @@ def test_stationary_distributions_of_awkward_chains():
 def test_mistakes_are_named(build, message):
     with pytest.raises(sf.SufficeError, match=message):
         build()
+
+
+@pytest.mark.parametrize(("k", "seed"), [(12, 0), (12, 1), (20, 2)])
+def test_long_left_to_right_models_reach_the_optimum(k, seed):
+    means, moves = (
+        np.random.default_rng(seed).normal(0, 4, k),
+        np.eye(k) * 0.85 + np.eye(k, k=1) * 0.15,
+    )
+    moves[-1, -1] = 1
+    truth = sf.HMM([sf.Normal(at, 1) for at in means], transitions=moves, topology="left-to-right")
+    assert reaches_the_optimum_near_the_truth(truth, truth.sample([8 * k] * 15, seed))
+
+
+def test_a_chain_absorbs_by_symbol():
+    fit = sf.fit(sf.MarkovChain(absorbing=["z"]), sf.Sequences(["abz", "baaz"]))
+    assert fit.model.transitions[2].tolist() == [0, 0, 1]

@@ -1,6 +1,7 @@
 """Evaluation and decoding against enumeration, and against a plain log-space recursion."""
 
 import itertools
+from datetime import date, time
 
 import numpy as np
 import pandas as pd
@@ -228,6 +229,25 @@ def test_interleaved_sequences_are_grouped_ordered_and_lined_up(frame, rng):
         ([1, 2, 1], "Row 2: the time 1 is a duplicate"),
         ([1, None, 2], "Row 1: the time is missing"),
         (["t1", "t2", "t10"], "is not a number or a date"),
+        (["Dec-22", "Jan-23", "Feb-23"], "'Dec-22' has no clear year"),
+        (["30-Dec", "31-Dec", "1-Jan"], "no clear year"),
+        (["Mon", "Tue", "Wed"], "no clear year"),
+        (["Dec 2022", "Feb 2023", "1/2023"], [0, 2, 1]),
+        (["1/31/99", "1/31/05", "1/31/70"], [2, 0, 1]),
+        (["1/31/50", "1/31/22", "1/31/80"], [1, 0, 2]),
+        (["2020Q4", "Q1 2021", "2020-Q1"], [2, 0, 1]),
+        (["2020-W10", "2020-W09", "2019-W52"], [2, 1, 0]),
+        (["2024-11-03 01:30 EDT", "2024-11-03 01:10 EST", "2024-11-04"], "EDT and EST"),
+        (["2024-01-03 01:30 EST", "2024-01-03 01:10 EST", "2024-01-04"], [1, 0, 2]),
+        ([str(1_700_000_000 * 10**9 + ns) for ns in (2, 1, 3)], [1, 0, 2]),
+        (pd.Series(pd.to_datetime(1_700_000_000 * 10**9 + np.r_[2, 1, 3], utc=True)), [1, 0, 2]),
+        (pd.Series(pd.PeriodIndex(["2020-02", "2019-12", "2020-10"], freq="M")), [1, 0, 2]),
+        (
+            pd.Series(pd.Categorical(["mid", "pre", "post"], ["pre", "mid", "post"], True)),
+            [1, 0, 2],
+        ),
+        ([time(9, 30), time(8), time(23, 1, 2, 3)], [1, 0, 2]),
+        ([date(2020, 2, 1), date(2020, 1, 2), date(2021, 1, 1)], [1, 0, 2]),
     ],
 )
 def test_times_as_people_write_them(times, outcome):
@@ -251,3 +271,17 @@ def test_a_sequence_run_from_both_ends_gives_the_same(k, zeros, apart, rng, monk
             patch.setattr("suffice.banks.hmm.LONG", 2)
             for result, wanted in zip(model._scorer.smoothed(rows), expected, strict=True):
                 assert_allclose(result, wanted, 1e-8, 1e-100)
+
+
+def test_sequences_are_sliced_and_misuse_is_named():
+    table = pd.DataFrame({"id": list("bbacc"), "x": range(5)})
+    part = sf.Sequences.from_frame(table, by="id", columns=table.columns[1:])[[2, 0]]
+    assert (part.keys, part.data["x"].tolist(), len(part[1:])) == (["c", "b"], [3, 4, 0, 1], 1)
+    for call, message in [
+        (lambda: sf.Sequences(5), "list of sequences"),
+        (lambda: sf.Sequences("abba"), "list of sequences"),
+        (lambda: sf.Sequences.from_frame(table, by=["id"]), "one column"),
+        (lambda: sf.fit(sf.HMM(sf.Normal(), 2), np.ones((2, 3, 1))), "Sequences"),
+    ]:
+        with pytest.raises(sf.DataError, match=message):
+            call()

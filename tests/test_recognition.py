@@ -173,3 +173,27 @@ def test_bad_input_gets_one_message(run, text, options, message):
     Path("in.csv").write_text(text)
     with pytest.raises(CommandFailed, match=message):
         run("hmm", "in.csv", "-k", "2", *options)
+
+
+@pytest.mark.parametrize("ids", ["cab", [2, 0, 1]])
+def test_values_named_by_sequence_are_looked_up(ids):
+    table = pd.DataFrame({"id": np.repeat(list(ids), 4), "x": list("aaabbbabaaba")})
+    table["y"], table["w"] = np.repeat(list("pqp"), 4), np.repeat([1, 2, 7], 4)
+    data, own = sf.Sequences.from_frame(table, by="id", columns="x"), table.groupby("id").first()
+    chain = sf.fit(sf.MarkovChain(), data).model
+    for y, w in (own.y, own.w), (own.y.to_dict(), own.w.to_dict()):
+        assert chain.loglik(data, w) == chain.loglik(data, [1, 2, 7])
+        classifier = HMMClassifier(sf.MarkovChain()).fit(data, y)
+        assert (classifier.predict(data).tolist(), classifier.score(data, y)) == (list("pqp"), 1)
+
+
+def test_a_gap_in_a_file_of_one_column_is_never_dropped(run):
+    values = pd.Series(
+        sf.HMM([sf.Normal(0, 1), sf.Normal(4, 1)], 2, [1, 0], STICKY).sample(200, 0), name="x"
+    ).mask(np.arange(200) == 50)
+    values.to_csv("pandas.csv", index=False)
+    run("hmm", "pandas.csv", "-k", 2, "--save", "m.json")
+    assert len(pd.read_csv(io.StringIO(run("apply", "m.json", "pandas.csv")))) == 200
+    Path("blank.csv").write_text(Path("pandas.csv").read_text().replace('""', ""))
+    with pytest.raises(CommandFailed, match="blank line 52 is a missing step"):
+        run("apply", "m.json", "blank.csv")

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain as chained
+from itertools import islice
 from typing import Any, Self
 
 import numpy as np
@@ -13,7 +14,7 @@ from suffice.banks.both_ends import LONG, from_both_ends
 from suffice.banks.leaf import EMPTY
 from suffice.banks.mixture import LatentBank
 from suffice.banks.rearrangements import rearranged
-from suffice.banks.segmentation import in_best_order, segmentation, transition_counts
+from suffice.banks.segmentation import in_best_order, segmentation, shifted, transition_counts
 from suffice.core.domains import normalized
 from suffice.core.dot import dot
 from suffice.core.errors import RowError
@@ -235,5 +236,10 @@ class HMMBank(LatentBank):
             (shares, Draw(int(style), rng))
             for style in rng.integers(99, size=3 * self.members.rugged)
         ]
-        moves = rearranged(self.features(rows.steps), shares, rows, rng)
+        features = self.features(rows.steps)
+        if self.rules.one_way and rows.labels is None:
+            options = islice(shifted(features, shares, rows), 6)
+            yield from (start(option, 0.01, Draw(0, rng)) for option in options)
+        fit = self.members.log_likelihoods(rows.steps).max(axis=0)
+        moves = rearranged(features, shares, rows, rng, fit)
         yield from (start(option, 0.1, draw) for option, draw in chained(again, moves))

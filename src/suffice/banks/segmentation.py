@@ -1,6 +1,7 @@
 """Ways to share the steps of sequences among states, for a start that suits the topology."""
 
-from itertools import combinations
+from collections.abc import Iterator
+from itertools import combinations, product
 from typing import Any
 
 import numpy as np
@@ -20,10 +21,9 @@ def segmentation(
 ) -> tuple[Floats, float]:
     """States × rows of starting weights, and how much of the transitions to spread evenly."""
     k, turn, kind = len(rules.pattern), *divmod(draw.style, 2)
-    one_way = k > 1 and not np.tril(rules.pattern != 0, -1).any()
-    if one_way and kind == 0:
+    if rules.one_way and kind == 0:
         return with_labels(_in_turn(rows, k, turn, draw.rng), rows.labels) * rows.weights, 0.01
-    if kind == one_way or k == 1:
+    if kind == rules.one_way or k == 1:
         return partition(features, rows.weights, k, Draw(turn, draw.rng), rows.labels), 1.0
     # States that last show in what is common nearby, even if single rows are alike.
     longest = max(float(rows.lengths.max()) / (8 * k), 8.0)
@@ -45,6 +45,36 @@ def _in_turn(rows: SequenceRows, k: int, turn: int, rng: np.random.Generator) ->
     )
     shares = rng.dirichlet(np.full(k, 2.0)) if turn else np.full(k, 1 / k)
     return one_hot(shares.cumsum()[:-1].searchsorted(progress + 1e-12, side="right"), k)
+
+
+def shifted(features: Floats, shares: Floats, rows: SequenceRows) -> Iterator[Floats]:
+    """One-way shares with two like neighbours joined and another state cut in two, best first.
+
+    EM cannot pass a spare state along the chain to where one is lacking.
+    """
+    points, k = standardized(features, rows.weights), len(shares)
+
+    def apart(pair: Floats) -> float:
+        sizes = pair.sum(axis=1) + 1e-100
+        means = pair @ points / sizes[:, None]
+        return sizes.prod() / sizes.sum() * ((means[0] - means[1]) ** 2).sum()
+
+    def cut(own: Floats) -> Floats:
+        sums = np.append(0, own.cumsum())
+        begins, ends = np.repeat(sums[[rows.starts[:-1], rows.starts[1:]]], rows.lengths, axis=1)
+        elapsed = (sums[1:] - own / 2 - begins) / (ends - begins + 1e-100)
+        return max((own * [elapsed < q, elapsed >= q] for q in (0.15, 0.5, 0.85)), key=apart)
+
+    halves = [cut(own) for own in shares]
+    joins = np.argsort([apart(shares[j : j + 2]) for j in range(k - 1)])[:3]
+    cuts = np.argsort([-apart(pair) for pair in halves])[:4]
+    for a, b in sorted(product(range(len(joins)), range(len(cuts))), key=sum):
+        joined, divided = joins[a], cuts[b]
+        if divided - joined not in (0, 1):
+            lines = list(shares)
+            lines[divided] = halves[divided]
+            lines[joined : joined + 2] = [shares[joined] + shares[joined + 1]]
+            yield np.vstack(lines)
 
 
 def _moving_mean(points: Floats, rows: SequenceRows, reach: int) -> Floats:
@@ -80,7 +110,7 @@ def in_best_order(shares: Floats, rows: SequenceRows, rules: Rules, barred: Mask
         )
 
     order = np.arange(k)
-    if not np.tril(rules.pattern != 0, -1).any():
+    if rules.one_way:
         progress = np.arange(len(rows)) - np.repeat(rows.starts[:-1], rows.lengths)
         return shares[np.argsort(shares @ progress / shares.sum(axis=1), kind="stable")]
     for _ in range(2 * k):

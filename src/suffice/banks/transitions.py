@@ -33,6 +33,10 @@ class Rules:
         return np.isnan(self.pattern)
 
     @cached_property
+    def one_way(self) -> bool:
+        return len(self.pattern) > 1 and not np.tril(self.pattern != 0, -1).any()
+
+    @cached_property
     def _held(self) -> tuple[Floats, Floats]:
         held = np.nan_to_num(self.pattern)
         return held, np.maximum(1 - held.sum(axis=1, keepdims=True), 0.0)

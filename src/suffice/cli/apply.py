@@ -50,6 +50,8 @@ def apply(
     )
     with reporting.naming_places(table):
         source |= roles(Ordering.given(sequence, order, day_first))
+        given = {"sequence": sequence, "order": order}
+        source = {role: name for role, name in source.items() if given.get(role) != ""}
         added = added_columns(model, source, table, columns, impute)
     write_table(table, added, output)
     for note in table.notes:

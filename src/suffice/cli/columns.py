@@ -61,6 +61,8 @@ def default_columns(table: Table, taken: list[str | None]) -> list[str]:
     used = {table.find(name) for name in taken if name is not None}
     others = [name for name in table.names if name not in used]
     choices = others if len(others) == 1 else [n for n in table.numeric_names() if n not in used]
+    if not others:
+        raise DataError("Every column has another use, so none is left to model.")
     if not choices:
         raise DataError(f"No column holds numbers. Name one with --column: {others[:50]}.")
     return choices
@@ -107,6 +109,11 @@ class Ordering:
         return cls(sequence, order, None if day_first is None else "day" if day_first else "month")
 
     def arrange(self, table: Table, data: Any) -> Sequences:
+        if len(table.names) == 1 and table.first_blank:
+            raise DataError(
+                f"It is ambiguous whether the blank {table.first_blank} is a missing step. "
+                "Write NA there if it is, or remove it."
+            )
         ids = read_symbols(table, self.sequence) if self.sequence else None
         times = read_symbols(table, self.order) if self.order else None
         return Sequences._arranged(data, ids, times, self.first == "day" if self.first else None)

@@ -1,6 +1,6 @@
 """Rows that come in sequences."""
 
-from collections.abc import Iterator, Mapping, Sequence, Sized
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence, Sized
 from functools import cached_property
 from typing import Any, NoReturn, Self
 
@@ -25,7 +25,7 @@ class Sequences:
         How many rows each sequence has, if `data` holds them one after another.
 
     Results per row line up with the rows of `data`. Results per sequence, and weights, follow
-    `keys`. Indexing gives one sequence's rows, in time order.
+    `keys`. An index gives one sequence's rows, in time order; a slice or list gives `Sequences`.
 
     Examples
     --------
@@ -73,8 +73,11 @@ class Sequences:
         how to read a date such as 01/02/2024, where that matters.
         """
         names = column_keys(frame)
-        columns = [columns] if isinstance(columns, str) else columns
-        columns = columns or [name for name in names if name not in (by, order)]
+        if not isinstance(by, Hashable) or not isinstance(order, Hashable):
+            raise DataError("by and order each name one column. Join several into one first.")
+        if columns is None:
+            columns = [name for name in names if name not in (by, order)]
+        columns = [columns] if np.ndim(columns) == 0 else list(columns)  # type: ignore[list-item]
         if absent := [
             name for name in (by, order, *columns) if name is not None and name not in names
         ]:
@@ -118,10 +121,31 @@ class Sequences:
     def __len__(self) -> int:
         return len(self.lengths)
 
-    def __getitem__(self, index: int) -> Any:
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice) or np.ndim(index):
+            chosen = np.arange(len(self))[index].tolist()
+            part = type(self)([self[i] for i in chosen])
+            if not isinstance(self.keys, range):
+                part.keys = [self.keys[i] for i in chosen]
+            return part
         index = range(len(self))[index]
         rows = np.arange(self.starts[index], self.starts[index + 1])
         return _taken(self._plain, rows if self.positions is None else self.positions[rows])
+
+    def _in_key_order(self, values: Data) -> Data:
+        """A value per sequence. A dict, or a Series indexed by their names, is looked up."""
+        index: Any = getattr(values, "index", None)
+        if hasattr(index, "name") and np.ndim(values) == 1 and not isinstance(self.keys, range):
+            names = index.tolist()
+            # An index with no name may be mere row numbers, which can resemble the keys.
+            numbers = names == list(range(len(names))) or set(names) != set(self.keys)
+            if set(self.keys) <= set(names) and (index.name is not None or not numbers):
+                return values if len(set(names)) < len(names) else values.loc[self.keys]
+        if not isinstance(values, Mapping):
+            return values
+        if absent := [key for key in self.keys if key not in values]:
+            raise DataError(f"No value is given for the sequence {absent[0]!r}.")
+        return [values[key] for key in self.keys]
 
     @cached_property
     def _plain(self) -> Any:
@@ -144,6 +168,8 @@ def as_sequences(data: Data) -> Sequences:
     if isinstance(data, Sequences):
         return data
     data = list(data) if isinstance(data, str) else data
+    if getattr(data, "ndim", 0) == 3:
+        raise DataError("For an array of several sequences, use sf.Sequences(array).")
     if (
         isinstance(data, list | tuple)
         and len(
@@ -171,6 +197,8 @@ def count_rows(data: Data) -> int:
 
 
 def _listed(data: Data) -> list[Any]:
+    if isinstance(data, str) or not isinstance(data, Iterable):
+        raise DataError(f"Give a list of sequences, such as [{data!r:.40}].")
     if column_names(data) is not None or (
         getattr(data, "ndim", 0) == 2 and not isinstance(data, np.ndarray)
     ):

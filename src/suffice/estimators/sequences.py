@@ -59,7 +59,9 @@ class HMMClassifier(ClassifierMixin, BaseEstimator):
         model = sf.HMM(sf.MultivariateNormal(), 3) if self.model is None else self.model
         if not getattr(model, "_sequential", False):
             raise ModelError(f"HMMClassifier takes an HMM or a MarkovChain, not {model!r:.60}.")
-        labelled = Labelled.read(model, _as_sequences(X), y, sample_weight)
+        X = _as_sequences(X)
+        y = X._in_key_order(y)
+        labelled = Labelled.read(model, X, y, sample_weight)
         options = Options(None, self.max_iter, self.tol, self.n_init, as_seed(self.random_state))
         self.model_ = classifier_from(
             labelled.classes, labelled.sizes, fit_classes(labelled, options), self.priors
@@ -77,6 +79,10 @@ class HMMClassifier(ClassifierMixin, BaseEstimator):
     def predict(self, X: Data) -> Any:
         best = self.predict_log_proba(X).argmax(axis=1)
         return self.classes_[best]
+
+    def score(self, X: Data, y: Data, sample_weight: Data = None) -> float:
+        X = _as_sequences(X)
+        return super().score(X, X._in_key_order(y), X._in_key_order(sample_weight))
 
 
 def _as_sequences(X: Data) -> Sequences:

@@ -17,10 +17,12 @@ from suffice.models.markov import MarkovChain
 def fit_chain(template: MarkovChain, rows: SequenceRows, method: str, options: Options) -> Estimate:
     rules, k = template._rules, template._n_states
     if rows.gaps or (rules.starts_stationary and template.blanks):
-        even = template.fill(
-            initial=np.full(k, 1 / k), transitions=rules.transitions(np.ones((k, k)))
-        )
-        start = (options.start or even)._as_hmm
+        seen = ~np.isnan(rows.values)
+        whole = seen & np.append(True, seen[:-1])
+        pairs = np.bincount(template._moves(rows)[whole], rows.weights[whole], k * k + k)
+        pairs = pairs[: k * k].reshape(k, k) + rows.weights.mean() / k
+        counted = template.fill(initial=np.full(k, 1 / k), transitions=rules.transitions(pairs))
+        start = (options.start or counted)._as_hmm
         estimate = fit_by_em(template._as_hmm, rows, method, replace(options, start=start))
         model = template.fill(
             initial=estimate.model.initial, transitions=estimate.model.transitions

@@ -51,6 +51,9 @@ class MarkovChain(Sequential):
                 f"There are {len(symbols):,} different symbols, and a chain is limited to "
                 f"{MOST_MEMBERS:,}. For measurements, use an HMM."
             )
+        ends = [] if self.absorbing is None else np.atleast_1d(self.absorbing).tolist()
+        if ends and all(isinstance(end, str) and end in symbols for end in ends):
+            vars(self)["absorbing"] = [symbols.index(end) for end in ends]
         self._check_chain(len(symbols))
 
     @property
@@ -92,7 +95,7 @@ class MarkovChain(Sequential):
 
     def _moves(self, rows: SequenceRows) -> Ints:
         """Each step as an index into the transitions, flattened, followed by `initial`."""
-        k, codes = self._n_states, np.maximum(rows.values, 0).astype(np.intp)
+        k, codes = self._n_states, np.fmax(rows.values, 0).astype(np.intp)
         before = np.append(0, codes[:-1])
         before[rows.starts[:-1]] = k
         return before * k + codes

@@ -70,6 +70,10 @@ class Sequential(Distribution):
                 "skips is how many states a left-to-right model may pass over: 0, 1, 2…"
             )
         own["skips"], own["starts_stationary"] = int(own["skips"]), bool(own["starts_stationary"])
+        if own["starts_stationary"] and own["topology"] == "left-to-right" and k > 1:
+            raise ModelError(
+                "A left-to-right chain settles in its last state, so it cannot start stationary."
+            )
         own["absorbing"] = state_list(own["absorbing"], k, "absorbing")
         if own["held"] is not None:
             held = _matrix(own["held"], "transitions").tolist()
@@ -240,7 +244,7 @@ class Sequential(Distribution):
 
 
 def state_list(states: Any, k: int, name: str) -> tuple[int, ...] | None:
-    if states is None:
+    if states is None or not np.size(states):
         return None
     listed = np.atleast_1d(states)
     if (
@@ -267,6 +271,7 @@ def _matrix(value: Any, name: str) -> Floats:
 def _row_weights(sequences: Sequences, weights: Data) -> Floats | None:
     if weights is None:
         return None
+    weights = sequences._in_key_order(weights)
     if np.size(weights) != len(sequences):
         raise DataError(
             f"There are {np.size(weights)} weights for {len(sequences)} sequences; give one each."

@@ -45,6 +45,10 @@ def read_delimited(
     offset = sum(len(line.encode()) for line in islice(_lines(data), first - 1))
     quoted = data.find(b'"', offset) >= 0
 
+    if quoted and len(start.cells) == 1:
+        # This is how pandas and the csv module tell a missing value from a blank line.
+        data = data[:offset] + re.sub(rb'(?m)^""(?=\r?$)', b"NA", data[offset:])
+
     body = None
     # Arrow takes neither runs of spaces as one delimiter nor a space before a quote.
     if delimiter != " " and not any(f'{delimiter} "' in line for line in head):

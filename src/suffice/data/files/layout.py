@@ -34,6 +34,8 @@ class Grid(NamedTuple):
     unit: str
     notes: list[str]
     delimiter: str | None = None
+    #: The first blank row between rows of data, which `body` no longer has.
+    blank: int | None = None
 
 
 def kinds_of(rows: list[list[str]]) -> list[NDArray[np.int_]]:

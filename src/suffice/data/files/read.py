@@ -86,6 +86,10 @@ def _without_extras(grid: Grid) -> Grid:
     body, lines, header = grid.body, grid.lines, grid.header
     keep = data_rows(body, lines, grid.unit, grid.notes)
     if not keep.all():
+        inner = np.maximum.accumulate(keep) & np.maximum.accumulate(keep[::-1])[::-1] & ~keep
+        cells = body.column(0).filter(from_numpy(inner)).cast(TEXT).combine_chunks()
+        blanks = lines[inner][classify(cells) == Kind.EMPTY] if len(cells) else []
+        grid = grid._replace(blank=min(blanks, default=None))
         body, lines = body.filter(from_numpy(keep)), lines[keep]
     # Trailing separators and a sheet's margins make columns with neither a name nor a value.
     columns = [

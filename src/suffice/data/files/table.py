@@ -53,6 +53,8 @@ class Table:
         self.decimal = decimal
         self.origin = origin
         self._lines, self._unit = grid.lines, grid.unit
+        #: Where the first blank row between rows of data was, if any was.
+        self.first_blank = grid.blank and f"{grid.unit} {grid.blank}"
         self._exact: dict[str, list[int]] = {}
         self._loose: dict[str, list[int]] = {}
         for j, name in enumerate(self.names):
