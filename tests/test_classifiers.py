@@ -272,3 +272,37 @@ def test_errors_split_into_their_causes():
     assert quadratic.model.value < 1e-3 < 0.1 < linear.model.value
     assert quadratic.estimation.value > 3 * quadratic.estimation.se
     assert sum(part.value for part in linear[:3]) == pytest.approx(linear.total.value)
+
+
+@pytest.mark.parametrize("estimator", ALL[:3])
+def test_redundant_columns_change_nothing_when_cells_are_missing(estimator, rng):
+    y, z = np.repeat([0, 1], 200), rng.normal(size=400)
+    x = np.c_[z, z + 0.02 * rng.normal(size=400) + 0.1 * y, rng.normal(size=400)]
+    x[rng.random(400) < 0.1, 2] = x[0, 0] = np.nan
+    wider = np.c_[x, np.ones(400), 3 * x[:, 2] + 1]
+    expected = clone(estimator).fit(x, y).predict_proba(x)
+    assert_allclose(clone(estimator).fit(wider, y).predict_proba(wider), expected, atol=0.02)
+
+
+@pytest.mark.parametrize("estimator", ALL)
+def test_a_column_that_was_constant_has_no_effect_however_far_it_moves(estimator, rng):
+    x, y = np.c_[rng.normal(size=(60, 2)), np.zeros(60)], np.arange(60) % 3
+    fitted = clone(estimator).fit(x, y)
+    assert_allclose(fitted.predict_proba(x + np.r_[0, 0, 1e9]), fitted.predict_proba(x), 1e-9)
+    assert sf.Diagonal().estimate(x + 2020)[2, 2] < 1e-20
+
+
+def test_rda_ignores_the_order_and_signs_of_columns(rng):
+    x, y = rng.normal(size=(60, 12)) @ rng.normal(size=(12, 12)), np.arange(60) % 2
+    x[:, 0] += y
+    turned = x[:, ::-1] * rng.choice([-1, 1], 12)
+    expected = RDA().fit(x, y).predict_proba(x)
+    assert_allclose(RDA().fit(turned, y).predict_proba(turned), expected, 1e-7)
+
+
+def test_misleading_priors_and_weights_are_refused(rng):
+    x, y = rng.normal(size=(30, 2)), pd.Series(["a"] * 10 + ["b"] * 20)
+    with pytest.raises(sf.ModelError, match="sort_index"):
+        LDA(priors=y.value_counts(normalize=True)).fit(x, y)
+    with pytest.raises(sf.FitError, match="Weights count rows"):
+        sf.LedoitWolf().estimate(x, np.full(30, 1 / 30))

@@ -215,3 +215,32 @@ def test_project_and_apply(run, frame, options, estimator):
 def test_bad_requests(run, frame, arguments, message):
     with pytest.raises(CommandFailed, match=message):
         run(*arguments)
+
+
+def test_redundant_columns_do_not_disturb_components_with_gaps(rng):
+    x = np.where(rng.random((500, 4)) < 0.3, np.nan, rng.normal(size=(500, 4)))
+    x = x[~np.isnan(x).all(axis=1)]
+    variances = PCA().fit(np.c_[x, np.ones(len(x))]).explained_variance_
+    assert_allclose(variances, [*PCA().fit(x).explained_variance_, 0], 1e-6, 1e-12)
+    doubled = PCA().fit(np.c_[x, x]).explained_variance_[:4]
+    assert_allclose(doubled, 2 * variances[:4], 1e-3)
+
+
+def test_rounding_is_not_whitened_and_shares_are_not_counts(rng):
+    x = rng.normal(size=(150, 3))
+    assert not PCA(whiten=True).fit_transform(np.c_[x, x.sum(axis=1)] + 1e4)[:, 3].any()
+    with pytest.raises(sf.DataError, match="Weights count rows"):
+        PCA().fit(x, sample_weight=np.full(150, 1 / 150))
+
+
+@pytest.mark.filterwarnings("ignore::suffice.FitWarning")
+def test_held_out_error_on_noise_with_gaps_is_chance(rng):
+    tables = np.where(rng.random((4, 40, 25)) < 0.3, np.nan, rng.normal(size=(4, 40, 25)))
+    errors = [SelectBySeparability().fit(x, np.arange(40) % 2).error_curve_[-1] for x in tables]
+    assert 0.38 < np.mean(errors) < 0.62
+
+
+def test_labels_in_two_cases_are_named(run):
+    Path("t.csv").write_text("x,y\n" + "1,cat\n2,dog\n3,cat\n5,dog\n" * 3 + "4,Cat\n")
+    with pytest.raises(CommandFailed, match="'cat' and 'Cat' differ only in letter case"):
+        run("classify", "t.csv", "--label", "y")

@@ -32,7 +32,7 @@ def classify(
     """Compare LDA, QDA and RDA by their cross-validated error."""
     import suffice as sf
     from suffice.cli import reporting
-    from suffice.cli.columns import read_features, read_symbols
+    from suffice.cli.columns import read_classes, read_features
     from suffice.cli.recognition import Contest
     from suffice.data.files import read_table
     from suffice.inference.class_moments import read_table_of_classes
@@ -53,7 +53,7 @@ def classify(
     with reporting.naming_places(table):
         data = read_features(table, columns, [label, weights])
         counts = table.numbers(weights) if weights else None
-        labelled = read_table_of_classes(data, read_symbols(table, label), counts)
+        labelled = read_table_of_classes(data, read_classes(table, label), counts)
         entries = {name: (labelled, train) for name, train in trainers.items()}
         contest = Contest.held(entries, folds, seed, model and model.upper())
     if save:

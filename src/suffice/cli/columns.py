@@ -91,7 +91,7 @@ def read_variables(table: Table, names: list[str], model: Any, keys: Any = None)
 
 def read_known(table: Table, column: str) -> tuple[Any, list[Any]]:
     """Labels as positions among their sorted names, NaN where unknown; and those names."""
-    distinct, index = factorize(read_symbols(table, column))
+    distinct, index = factorize(read_classes(table, column))
     names = in_order(set(distinct) - {None, -1})
     return encode(distinct, index, names), list(names)
 
@@ -127,6 +127,20 @@ def read_symbols(table: Table, column: str) -> Any:
         # Text that numbers would merge, such as 1.1 and 1.10 or very long ids, stays text.
         if len(np.unique(numbers)) == len(set(labels.tolist())):
             return numbers
+    return labels
+
+
+def read_classes(table: Table, column: str) -> Any:
+    """Letter case may tell short codes apart, as in AA and Aa; in a word it may be a slip."""
+    labels, spellings = read_symbols(table, column), {}  # type: ignore[var-annotated]
+    for label in factorize(labels)[0]:
+        if not isinstance(label, str) or len(label) < 3:
+            continue
+        if (first := spellings.setdefault(label.casefold(), label)) != label:
+            raise DataError(
+                f"The labels {first!r} and {label!r} differ only in letter case. Spell them "
+                "alike if they are one class, or rename one."
+            )
     return labels
 
 

@@ -47,7 +47,7 @@ def project(
 
     import suffice as sf
     from suffice.cli import reporting
-    from suffice.cli.columns import read_features, read_symbols
+    from suffice.cli.columns import read_classes, read_features
     from suffice.cli.scoring import added_columns
     from suffice.core.text import table as aligned
     from suffice.data.files import read_table, write_table
@@ -71,7 +71,7 @@ def project(
             table.numbers(weights) if weights else None,
         )
         if method == "fisher" and label:
-            model, found = _fisher(data, read_symbols(table, label), counts, count)
+            model, found = _fisher(data, read_classes(table, label), counts, count)
         else:
             model, found = _principal(data, counts, count, standardize, whiten)
     notes = [*table.notes, *[str(warning.message) for warning in caught or ()]]

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from suffice.cli.columns import read_symbols
+from suffice.cli.columns import read_classes
 from suffice.cli.reporting import print_json
 from suffice.core.errors import FitError, RowError, SufficeError
 from suffice.core.text import table as aligned
@@ -119,7 +119,7 @@ def recognize(
     restarts: int | None, seed: int,
 ) -> Contest:  # fmt: skip
     """One HMM per class, for each candidate."""
-    labels = read_symbols(table, label)
+    labels = read_classes(table, label)
     ordered = factorize(labels)[1][data.positions]
     if (changed := ordered != np.repeat(ordered[data.starts[:-1]], data.lengths)).any():
         problem = f"{label!r} changes within a sequence, but a sequence has one class."

@@ -5,7 +5,7 @@ from typing import Any, Self
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 import suffice as sf
-from suffice.core.errors import DataError, ModelError, SufficeError
+from suffice.core.errors import DataError, FitError, ModelError, SufficeError
 from suffice.core.types import Data
 from suffice.data.symbols import in_order
 from suffice.data.tables import select
@@ -113,7 +113,10 @@ class BayesClassifier(Normals):
             if labelled.weights.all() or not labelled.weights.any()
             else labelled.subset(labelled.weights > 0)
         )
-        fits = fit_classes(labelled, Options(seed=as_seed(self.random_state)))
+        try:
+            fits = fit_classes(labelled, Options(seed=as_seed(self.random_state)))
+        except FitError as error:
+            raise FitError(f"{error} RDA copes with few rows and constant columns.") from None
         self.model_ = classifier_from(
             labelled.classes, labelled.sizes, fits, *self._announce(labelled.classes, None, y)
         )

@@ -53,6 +53,13 @@ class Deciding(ClassifierMixin, Supervised):
         promised = vars(self).get("_promised") or seen
         if unknown := set(seen) - set(promised):
             raise DataError(f"The class {in_order(unknown)[0]!r} is not among `classes`.")
+        for given in self.priors, self.loss:
+            names = list(given.index) if hasattr(given, "sort_index") else []
+            if set(names) == set(promised) and names != list(promised):
+                raise ModelError(
+                    f"Priors and losses must follow the classes' order, {list(promised)!r:.200}, "
+                    "but these are labelled in another. Use .sort_index()."
+                )
         self.classes_, places = class_array(promised, y), [promised.index(name) for name in seen]
         self._places, priors, loss = np.array(places), self.priors, self.loss
         if len(places) < len(promised):

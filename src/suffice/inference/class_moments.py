@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -21,6 +22,7 @@ from suffice.data.tables import describe_column, unchecked
 from suffice.families.multivariate_normal import MultivariateNormal
 from suffice.inference.classification import Labelled
 from suffice.inference.em_fit import fit_by_em
+from suffice.inference.redundancy import Essentials
 from suffice.inference.result import Options
 from suffice.kernels.grouped import grouped_moments
 from suffice.models.mixture import Mixture
@@ -93,13 +95,28 @@ def class_moments(labelled: Labelled, rule: Rule | str) -> Scatters:
     rows, k = with_labels(labelled), len(labelled.classes)
     if not rows.gaps:
         return labelled.moments or moments_of(rows, k)
-    parts = [informative(labelled.cases(labelled.index == j))[0] for j in range(k)]
-    for name, part in zip(labelled.classes, parts, strict=True):
-        if (unseen := np.isnan(part.values).all(axis=0)).any():
+    for j, name in enumerate(labelled.classes):
+        if (unseen := np.isnan(rows.values[labelled.index == j]).all(axis=0)).any():
             column = describe_column(labelled.template.columns, int(unseen.argmax()))
             raise DataError(
                 f"Every cell of {column} is missing in class {name!r}. Leave the column out."
             )
+    if (essentials := Essentials.of(rows.values)) is None:
+        return _moments_with_gaps(labelled, rule)
+
+    def of_kept(stats: Scatters) -> Floats:
+        covs = rule(essentials.restored(stats))  # type: ignore[operator]
+        return covs[:, essentials.kept][:, :, essentials.kept]
+
+    reduced = replace(labelled, template=MultivariateNormal(), rows=essentials.reduced(rows))
+    return essentials.restored(_moments_with_gaps(reduced, of_kept if callable(rule) else rule))
+
+
+def _moments_with_gaps(labelled: Labelled, rule: Rule | str) -> Scatters:
+    rows, k = with_labels(labelled), len(labelled.classes)
+    if not rows.gaps:
+        return moments_of(rows, k)
+    parts = [informative(labelled.cases(labelled.index == j))[0] for j in range(k)]
     # A row with nothing observed still counts toward its class's prior.
     sizes, template = labelled.sizes, labelled.template
     means = np.array([Spread.of(part, "diag", None).means for part in parts])
@@ -166,16 +183,15 @@ def aligned_sum(
 ) -> tuple[Any, Scatters]:
     """Merge the moments of two batches, which may each lack some classes."""
     union = in_order({*classes, *more_classes})
+    return union, padded(stats, classes, union) + padded(more, more_classes, union)
 
-    def padded(own: Any, moments: Scatters) -> Scatters:
-        result = Scatters(
-            *[np.zeros((len(union), *part.shape[1:])) for part in vars(moments).values()]
-        )
-        for name, part in vars(moments).items():
-            vars(result)[name][[union.index(label) for label in own]] = part
-        return result
 
-    return union, padded(classes, stats) + padded(more_classes, more)
+def padded(stats: Scatters, own: Any, classes: Any) -> Scatters:
+    """The moments of the classes `own`, placed among more `classes` that have no rows."""
+    result = Scatters(*[np.zeros((len(classes), *part.shape[1:])) for part in vars(stats).values()])
+    for name, part in vars(stats).items():
+        vars(result)[name][[classes.index(label) for label in own]] = part
+    return result
 
 
 def total(stats: Scatters) -> tuple[Floats, Floats]:

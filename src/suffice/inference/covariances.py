@@ -16,6 +16,8 @@ class CovarianceEstimator(Model):
 
     #: Whether the rule reads the rows, and not only their moments.
     _needs_rows = False
+    #: Whether the rule depends on how many rows there are.
+    _counts_rows = False
 
     def estimate(self, data: Data, weights: Data = None) -> Floats:
         """The covariance of a table's columns. Missing cells are integrated out."""
@@ -25,7 +27,12 @@ class CovarianceEstimator(Model):
 
         labelled = read_table_of_classes(data, np.zeros(count_rows(data), int), weights)
         rule = Discriminant(covariance=self)
-        return rule.covariances(rule.moments(labelled), labelled)[0][0].copy()
+        stats = rule.moments(labelled)
+        cov = rule.covariances(stats, labelled)[0][0].copy()
+        # A constant column gets only the variance of rounding, which keeps the matrix definite.
+        flat = np.flatnonzero(rule._shrunk(stats, labelled)[0].diagonal() == 0)
+        cov[flat, flat] = (1e-14 * stats.means[0, flat]) ** 2 + 1e-100
+        return cov
 
     def _adjusted(self, cov: Floats, n: float, rows: Any) -> Floats:
         """`rows` gives the centred rows and their weights, for a rule that needs them."""
@@ -76,7 +83,7 @@ class LedoitWolf(CovarianceEstimator):
     """
 
     standardize: bool = setting(True)
-    _needs_rows = True
+    _needs_rows = _counts_rows = True
 
     def _adjusted(self, cov: Floats, n: float, rows: Any) -> Floats:
         centred, weights = rows()
@@ -98,6 +105,10 @@ class Thresholded(CovarianceEstimator):
     """
 
     threshold: Any = setting()
+
+    @property
+    def _counts_rows(self) -> bool:  # type: ignore[override]
+        return self.threshold is None
 
     def _check(self) -> None:
         if self.threshold is not None:

@@ -9,34 +9,18 @@ import numpy as np
 from suffice.core.domains import normalized
 from suffice.core.errors import FitError, FitWarning
 from suffice.core.statistics import Scatters
-from suffice.core.types import Data, Floats, Mask
+from suffice.core.types import Data, Floats
 from suffice.families.multivariate_normal import MultivariateNormal
 from suffice.inference.class_moments import NoMaximum, class_moments, total
 from suffice.inference.classification import Labelled
 from suffice.inference.covariances import CovarianceEstimator, toward
-from suffice.kernels.cholesky import factor_all
+from suffice.inference.redundancy import dependent_columns
 from suffice.models.classifier import Classifier
 
-#: A column of which the others leave less than this share unexplained depends on them.
-_DEPENDENT = 1e-10
 #: The variance, relative to the pooled one, that such a column is given in every class.
 FLOOR = 1e-6
 #: How far a singular covariance is moved toward the pooled one, and toward its diagonal.
 _RESCUE_ALPHA, _RESCUE_BETA = 0.5, 0.2
-
-
-def dependent_columns(cov: Floats, least: Floats) -> Mask:
-    """The columns with a variance of at most `least`, or that earlier ones determine."""
-    flat = cov.diagonal() <= least
-    sds = np.sqrt(np.where(flat, np.inf, cov.diagonal()))
-    correlation = cov / sds / sds[:, None] + np.diag(flat)
-    try:
-        if np.linalg.cholesky(correlation).diagonal().min() ** 2 > _DEPENDENT:
-            return flat
-    except np.linalg.LinAlgError:
-        pass
-    roots = factor_all(correlation[None], np.full(len(cov), _DEPENDENT), 0.0)[0][0]
-    return flat | (roots.diagonal() ** 2 < 1.001 * _DEPENDENT)
 
 
 def yardsticks(stats: Scatters) -> tuple[Floats, Floats]:
@@ -117,6 +101,11 @@ class Discriminant:
             )
             covs = covs / np.where(divisors > 0, divisors, 1.0)[:, None, None]
         if self.covariance is not None:
+            if self.covariance._counts_rows and stats.n < 2 - 1e-9:
+                raise FitError(
+                    "This estimate needs 2 rows or more. Weights count rows, so scale "
+                    "shares to sum to the number of rows."
+                )
             counts = [stats.n] if self.alpha == 1 else stats.counts
             for j, n in enumerate(counts):
                 covs[j] = self.covariance._adjusted(

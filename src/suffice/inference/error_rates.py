@@ -115,6 +115,13 @@ def split_error(
 
     def risks(size: int) -> Floats:
         x, y = _draw(truth, size, rng)
+        # An estimator's own priors and losses need every class to be there.
+        needs_all = any(getattr(estimator, name, None) is not None for name in ("priors", "loss"))
+        for _ in range(1000 * needs_all):
+            if len(np.unique(y)) < len(truth.models):
+                x, y = _draw(truth, size, rng)
+            else:
+                break
         trained = copy.deepcopy(estimator).fit(x.reshape(size, -1), y)
         return 1 - chances[np.arange(draws), trained.predict(rows.reshape(draws, -1))]
 

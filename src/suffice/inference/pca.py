@@ -22,6 +22,7 @@ from suffice.data.tables import Columns, read_matrix, unchecked
 from suffice.families.multivariate_normal import MultivariateNormal
 from suffice.inference.class_moments import finite_moments, moments_of
 from suffice.inference.em_fit import fit_by_em
+from suffice.inference.redundancy import Essentials
 from suffice.inference.result import Options
 from suffice.models.projection import Projection, low_rank_fill
 
@@ -82,9 +83,10 @@ class Components:
 
     @classmethod
     def of(cls, summary: Root, wanted: Any, standardize: bool) -> Self:
-        if summary.n <= 1:
+        if summary.n < 2 - 1e-9:
             raise DataError(
-                f"PCA needs more than 1 sample, or a total weight above 1; it has {summary.n:g}."
+                f"PCA needs more than 1 sample; it has {summary.n:g}. Weights count rows, so "
+                "scale shares to sum to the number of rows."
             )
         root, divisor = summary.root, summary.n - 1
         spread = np.sqrt(np.einsum("md,md->d", root, root) / divisor)
@@ -127,7 +129,8 @@ class Components:
     def projection(self, summary: Root, whiten: bool, columns: Columns) -> Projection:
         matrix = self.axes / self.scale
         if whiten:
-            usable = self.variances > 1e-28 * self.variances[0]
+            rounding = (1e-15 * abs(matrix) @ abs(summary.mean)) ** 2
+            usable = self.variances > 1e-28 * self.variances[0] + rounding
             matrix = matrix / np.sqrt(np.where(usable, self.variances, np.inf))[:, None]
         d = len(summary.mean)
         if d > _MOST_FOR_COVARIANCE or len(summary.root) < d:
@@ -167,17 +170,25 @@ def summarize(data: Data, weights: Data, wanted: Any, standardize: bool, columns
         return Root.of(rows)
     d, means = rows.values.shape[1], Spread.of(rows, "diag", columns).means
     if d <= _MOST_FOR_COVARIANCE and len(rows) > d:
-        fit = fit_by_em(MultivariateNormal(columns=columns), rows, "ml", Options(max_iter=1000))
+        essentials = Essentials.of(rows.values) or Essentials(np.arange(d), np.eye(d), np.zeros(d))
+        fit = fit_by_em(
+            MultivariateNormal(), essentials.reduced(rows), "ml", Options(max_iter=1000)
+        )
         if fit.converged and not fit.degenerate:
-            return Root(
-                rows.n, fit.model.mean, np.linalg.cholesky(fit.model.cov).T * np.sqrt(rows.n)
-            )
+            root = np.zeros((d, d))
+            root[: len(essentials.kept)] = np.linalg.cholesky(fit.model.cov).T @ essentials.matrix
+            mean = fit.model.mean @ essentials.matrix + essentials.offset
+            return Root(rows.n, mean, root * np.sqrt(rows.n))
     # No covariance can be estimated, so the gaps are filled from the leading components instead.
     most = max(min(len(rows), d) // 2, 1)
     rank = min(wanted if isinstance(wanted, int | np.integer) else 10, most)
     filled = np.where(np.isnan(rows.values), means, rows.values)
+    noise, missing = np.zeros(d), np.sqrt(rows.weights @ np.isnan(rows.values))
     for _ in range(_ROUNDS):
         summary = Root.of(Rows(filled, rows.given_weights))
+        if len(rows) > d:
+            # Filled cells lack the noise that real ones have. A wide root has no room for it.
+            summary.root = _compressed(np.vstack([summary.root, np.diag(noise * missing)]))
         loadings, noise = Components.of(summary, rank, standardize).factors()
         before, filled = (
             filled,

@@ -6,11 +6,12 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import softmax
 
+from suffice.core.errors import DataError
 from suffice.core.statistics import Scatters
-from suffice.core.types import Floats
+from suffice.core.types import Floats, Ints
 from suffice.data.rows import Rows
 from suffice.families.multivariate_normal import MultivariateNormal
-from suffice.inference.class_moments import moments_of, total
+from suffice.inference.class_moments import moments_of, padded, total
 from suffice.inference.classification import Labelled
 from suffice.inference.discriminants import FLOOR, Discriminant, yardsticks
 from suffice.models.classifier import Classifier
@@ -18,6 +19,8 @@ from suffice.models.classifier import Classifier
 _FOLDS = 5
 #: Only each class's first rows are ever held out. They suffice, and a stream need keep no more.
 KEPT_PER_CLASS = 1000
+#: The rule under which gaps are integrated out before any is chosen.
+_MILD = Discriminant(0.3, 0.1)
 ALPHAS = 1.0, 0.75, 0.5, 0.25, 0.1, 0.03, 0.01, 0.0
 BETAS = 1.0, 0.8, 0.6, 0.4, 0.25, 0.15, 0.07, 0.03, 0.01, 1e-3, 0.0
 
@@ -29,36 +32,42 @@ def first_rows(labelled: Labelled) -> Labelled:
 
 
 def folds(stats: Scatters, kept: Labelled) -> Iterator[tuple[Scatters, Rows]]:
-    """Training moments, and held-out rows with their labels, in which gaps are filled.
+    """Training moments, and held-out rows with their labels, in which gaps are filled."""
+    fold, k = _dealt(stats, kept), len(stats.counts)
+    for held in (fold == number for number in np.unique(fold)):
+        rows = Rows(kept.rows.values[held], kept.weights[held], labels=kept.index[held])
+        if not kept.rows.gaps:
+            rest = stats.without(moments_of(rows, k))
+        else:
+            # Filled cells would carry the held-out rows' classes into the training moments.
+            training = kept.subset(~held)
+            if len(training.classes) < 2:
+                continue
+            try:
+                own = _MILD.moments(training)
+            except DataError:  # The fold held the only cell that a class has in some column.
+                continue
+            rest = padded(own, training.classes, kept.classes)
+            mean, between = total(rest)
+            cov = (own.scatters.sum(axis=0) + between) / own.n + np.diag(0.01 * yardsticks(own)[0])
+            filled = MultivariateNormal(mean, cov).impute(rows.values).values
+            rows = Rows(filled, rows.weights, labels=rows.labels)
+        if np.count_nonzero(rest.counts) > 1:
+            yield rest, rows
 
-    Rows are dealt out in the order of a fixed projection, so no seed, unit or row order matters,
-    and equal rows share a fold.
+
+def _dealt(stats: Scatters, kept: Labelled) -> Ints:
+    """Each row's fold, by its distance from the mean, so no seed, unit, sign or order matters.
+
+    Equal rows share a fold. A fixed projection parts other rows at one distance.
     """
-    variances, k = yardsticks(stats)[0], len(stats.counts)
-    own = blind = kept.rows.values
-    if kept.rows.gaps:
-        mean, between = total(stats)
-        within = stats.scatters.sum(axis=0) / stats.n + np.diag(0.01 * variances)
-        # A held-out row must be filled without its class; its share of the moments is
-        # filled with it.
-        blind, own = (
-            MultivariateNormal(mean, within + between / stats.n).impute(own).values,
-            own.copy(),
-        )
-        for j in range(k):
-            own[kept.index == j] = (
-                MultivariateNormal(stats.means[j], within).impute(own[kept.index == j]).values
-            )
-    direction = np.sin(np.arange(1.0, len(variances) + 1) ** 2) / np.sqrt(variances)
-    keys = np.einsum("md,d->m", own - stats.means[0], direction)
-    order = np.lexsort([keys, kept.index])
+    z = np.nan_to_num((kept.rows.values - total(stats)[0]) / np.sqrt(yardsticks(stats)[0]))
+    distances = np.einsum("md,md->m", z, z).astype(np.float32)
+    keys = np.einsum("md,d->m", z, np.sin(np.arange(1.0, z.shape[1] + 1) ** 2))
+    order = np.lexsort([keys, distances, kept.index])
     fold = np.empty(len(keys), np.intp)
     fold[order] = np.append(0, np.diff(keys[order]) != 0).cumsum() % _FOLDS
-    for held in (fold == number for number in np.unique(fold)):
-        weights, labels = kept.weights[held], kept.index[held]
-        rest = stats.without(moments_of(Rows(own[held], weights, labels=labels), k))
-        if np.count_nonzero(rest.counts) > 1:
-            yield rest, Rows(blind[held], weights, labels=labels)
+    return fold
 
 
 def tuned(
@@ -106,5 +115,5 @@ def fitted_rda(
     rule: Discriminant, alphas: tuple[float, ...], betas: tuple[float, ...], labelled: Labelled
 ) -> tuple[Discriminant, Scatters]:
     """The tuned rule, and the moments that it was tuned on."""
-    stats = Discriminant(0.3, 0.1).moments(labelled)
+    stats = _MILD.moments(labelled)
     return tuned(rule, alphas, betas, stats, first_rows(labelled)), stats

@@ -102,6 +102,17 @@ class Classifier(Model):
         return origin, slopes.copy(), self._log_priors - (slopes * (means - origin)).sum(axis=1) / 2
 
     @cached_property
+    def _idle(self) -> Any:
+        """The columns that are alike, and independent of the rest, in every normal class."""
+        first = self.models[0]
+        if not all(isinstance(model, MultivariateNormal) for model in self.models):
+            return []
+        idle = np.count_nonzero(first.cov, axis=0) == 1
+        for model in self.models[1:] if idle.any() else ():
+            idle &= (model.mean == first.mean) & (model.cov == first.cov).all(axis=0)
+        return np.flatnonzero(idle)
+
+    @cached_property
     def _log_priors(self) -> Floats:
         with np.errstate(divide="ignore"):
             return np.log(self.priors)
@@ -111,6 +122,10 @@ class Classifier(Model):
         from suffice.kernels.linear import linear_scores
 
         if self._linear is None or block.gaps:
+            if len(self._idle):
+                # A far value there would add so much to every class that the rest is rounded off.
+                block = Rows(block.values.copy(), gaps=block.gaps)
+                block.values[:, self._idle] = self.models[0].mean[self._idle]
             joint = self._scorer.log_likelihoods(block)
             joint += self._log_priors[:, None]
             return joint
