@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import integrate, special, stats
 from sklearn import covariance
 from sklearn.base import clone
+from sklearn.datasets import load_digits
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis, QuadraticDiscriminantAnalysis
 from sklearn.experimental import enable_iterative_imputer  # noqa: F401
 from sklearn.impute import IterativeImputer, SimpleImputer
@@ -306,3 +307,9 @@ def test_misleading_priors_and_weights_are_refused(rng):
         LDA(priors=y.value_counts(normalize=True)).fit(x, y)
     with pytest.raises(sf.FitError, match="Weights count rows"):
         sf.LedoitWolf().estimate(x, np.full(30, 1 / 30))
+
+
+def test_shrinkage_helps_with_columns_that_are_constant_in_a_class():
+    x, y = load_digits(return_X_y=True)
+    with pytest.warns(sf.FitWarning, match="singular"):
+        assert QDA(covariance="ledoit-wolf").fit(x[::2], y[::2]).score(x[1::2], y[1::2]) > 0.93

@@ -5,11 +5,12 @@ callers. Kernels release the GIL instead, and run on plain threads.
 """
 
 import os
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from suffice.core.errors import SufficeError
 
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from concurrent.futures import ThreadPoolExecutor
 
 _limit: ContextVar[int | None] = ContextVar("suffice_threads", default=None)
+_limiting = threading.Lock()
 
 
 @contextmanager
@@ -48,6 +50,30 @@ def pool() -> "ThreadPoolExecutor":
 
     # Threads start on demand, so the bound only has to be generous.
     return ThreadPoolExecutor(256, thread_name_prefix="suffice")
+
+
+@cache
+def _blas() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="blas")
+
+
+@contextmanager
+def serial_blas(size: int) -> Iterator[None]:
+    """Keep the algebra of middling matrices, `size` lines each, on one thread.
+
+    BLAS's threads gain little on them, and then spin on the cores that the next reduce needs.
+    """
+    # The limit is the whole process's, so only one caller at a time may set and restore it.
+    if not (16 < size <= 512 and _limiting.acquire(blocking=False)):
+        yield
+        return
+    try:
+        with _blas().limit(limits=1):
+            yield
+    finally:
+        _limiting.release()
 
 
 if hasattr(os, "register_at_fork"):

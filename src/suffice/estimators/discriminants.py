@@ -10,6 +10,7 @@ from suffice.core.domains import PROBABILITY, SIMPLEX, normalized
 from suffice.core.errors import DataError, ModelError
 from suffice.core.types import Data, Floats
 from suffice.data.symbols import as_symbol, in_order
+from suffice.data.threads import serial_blas
 from suffice.estimators.base import Supervised, class_array
 from suffice.families.multivariate_normal import MultivariateNormal
 from suffice.inference.class_moments import read_table_of_classes
@@ -90,9 +91,10 @@ class Normals(Deciding):
         """Fit to a table in which NaN is a missing cell."""
         self._forget()
         labelled, y = self._labelled(X, y, sample_weight)
-        rule, stats = self._fitted_rule(labelled)
-        self._remember(labelled.classes, stats, y)
-        return self._build(rule, labelled, None, y)
+        with serial_blas(self.n_features_in_):
+            rule, stats = self._fitted_rule(labelled)
+            self._remember(labelled.classes, stats, y)
+            return self._build(rule, labelled, None, y)
 
     def _fitted_rule(self, labelled: Labelled) -> tuple[Discriminant, Any]:
         return self._rule().fitted(labelled)

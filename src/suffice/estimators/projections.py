@@ -9,6 +9,7 @@ from sklearn.utils.validation import check_array, check_is_fitted
 
 from suffice.core.errors import DataError, ModelError
 from suffice.core.types import Data, Floats
+from suffice.data.threads import serial_blas
 from suffice.estimators.base import Shell, Supervised
 from suffice.inference.class_moments import total
 from suffice.inference.discriminants import Discriminant
@@ -72,9 +73,10 @@ class PCA(_Projecting):
     def fit(self, X: Data, y: Data = None, sample_weight: Data = None) -> Self:
         """Fit to a table in which NaN is a missing cell."""
         X = self._table(X, fitting=True)
-        return self._build(
-            summarize(X, sample_weight, self.n_components, self.standardize, self._columns)
-        )
+        with serial_blas(X.shape[1]):
+            return self._build(
+                summarize(X, sample_weight, self.n_components, self.standardize, self._columns)
+            )
 
     def partial_fit(self, X: Data, y: Data = None, sample_weight: Data = None) -> Self:
         """Add complete rows. The result equals that of `fit` on all the rows so far.

@@ -72,17 +72,22 @@ class Discriminant:
             axis=0
         )
         mended = np.flatnonzero((singular & ~redundant).any(axis=1)).tolist()
+        if mended and len(covs) > 1:
+            covs[mended] = self._nearer_pooled(covs, stats, labelled)[mended]
+        if mended and (dependent_columns(within / stats.n, least) & ~redundant).any():
+            covs[mended] = toward(covs[mended], _RESCUE_BETA)
         for j in mended:
-            pooled = within / stats.n
-            if len(covs) > 1:
-                covs[j] = replace(self, alpha=max(self.alpha, _RESCUE_ALPHA))._shrunk(
-                    stats, labelled
-                )[j]
-            if (dependent_columns(pooled, least) & ~redundant).any():
-                covs[j] = toward(covs[j], _RESCUE_BETA)
             flat = covs[j].diagonal() <= least + 1e-20 * variances
             covs[j] += np.diag(FLOOR * variances * (flat & ~redundant))
         return covs + np.diag(FLOOR * variances * redundant), mended
+
+    def _nearer_pooled(self, covs: Floats, stats: Scatters, labelled: Labelled | None) -> Floats:
+        if self.covariance is None:
+            return replace(self, alpha=max(self.alpha, _RESCUE_ALPHA))._shrunk(stats, labelled)
+        # An estimate judges its shrinkage by the rows behind it, so it comes before the blend.
+        pooled = replace(self, alpha=1.0)._shrunk(stats, labelled)
+        own = (1 - _RESCUE_ALPHA) * stats.counts[:, None, None]
+        return (own * covs + _RESCUE_ALPHA * stats.n * pooled) / (own + _RESCUE_ALPHA * stats.n)
 
     def _shrunk(self, stats: Scatters, labelled: Labelled | None) -> Floats:
         sizes, within = stats.counts - self.unbiased, stats.scatters.sum(axis=0)

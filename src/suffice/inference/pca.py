@@ -137,9 +137,10 @@ class Components:
             return Projection(summary.mean, matrix, None, *self.factors(), columns)
         cov = summary.root.T @ summary.root / summary.n
         cov += np.diag(np.where(cov.diagonal() > 0, 1e-10 * cov.diagonal(), 1e-200))
-        return Projection(
-            summary.mean, matrix, MultivariateNormal(summary.mean, cov), columns=columns
-        )
+        mean, cov = summary.mean.copy(), (cov + cov.T) / 2
+        mean.flags.writeable = cov.flags.writeable = False
+        density = MultivariateNormal()._with(mean=mean, cov=cov)
+        return Projection(mean, matrix, density, columns=columns)
 
 
 def _count(wanted: Any, values: Floats) -> int:
