@@ -308,3 +308,25 @@ def test_long_left_to_right_models_reach_the_optimum(k, seed):
 def test_a_chain_absorbs_by_symbol():
     fit = sf.fit(sf.MarkovChain(absorbing=["z"]), sf.Sequences(["abz", "baaz"]))
     assert fit.model.transitions[2].tolist() == [0, 0, 1]
+
+
+@pytest.mark.parametrize("initial", [None, "stationary"])
+def test_a_chain_with_gaps_equals_an_hmm_that_shows_its_states(initial, rng):
+    moves = rng.dirichlet(np.ones(4), 4)
+    drawn = sf.MarkovChain([0.4, 0.3, 0.2, 0.1], moves).sample([1, 2, 3, 40] * 30, rng)
+    data = sf.Sequences(np.where(rng.random(1380) < 0.4, np.nan, drawn.data), drawn.lengths)
+    weights, shown = rng.uniform(0.5, 2, 120), [sf.Categorical(row) for row in np.eye(4)]
+    fit = sf.fit(sf.MarkovChain(initial), data, weights=weights)
+    twin = sf.HMM(shown, 4, fit.model.initial, fit.model.transitions)
+    assert_allclose(fit.model.logpdf(data), twin.logpdf(data), 1e-12, 1e-12)
+    start = sf.HMM(shown, 4, [0.25] * 4, moves)
+    hidden = sf.fit(sf.HMM(shown, 4, initial), data, weights=weights, start=start)
+    assert fit.loglik == pytest.approx(hidden.loglik, abs=1e-4)
+
+
+def test_missing_steps_at_the_end_identify_nothing():
+    with pytest.warns(sf.FitWarning, match="Nothing ever follows 'c'"):
+        sf.fit(sf.MarkovChain(), ["a", "b", "a", "a", "b", "c", None, None])
+    firsts = sf.Sequences([[value, None] for value in (0, 1, 2, 10, 11, 13) * 5])
+    with pytest.warns(sf.FitWarning, match="never leave state 0 or 1"):
+        sf.fit(sf.HMM(sf.Normal(), 2), firsts)

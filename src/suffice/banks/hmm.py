@@ -164,7 +164,10 @@ class HMMBank(LatentBank):
     def _shares_of(self, block: Any) -> Floats:
         return self.smoothed(block)[1]
 
-    def remarks(self, expected: Expected, rows: Rows) -> list[str]:
+    def remarks(self, expected: Expected, rows: Any) -> list[str]:
+        # Moves expected after the last observation only echo the model.
+        if rows.gaps and self.barred is None and (seen := rows.trimmed()) is not rows:
+            expected = seen.reduce(self.evaluate, self.width)
         place = np.argsort(self._order(self.members.models()))
         level = 100 * self.negligible
         unreached = [
@@ -189,11 +192,9 @@ class HMMBank(LatentBank):
         return np.concatenate([own, self.members.vector()])
 
     def at(self, vector: Floats) -> Self:
-        k = len(self.shares)
-        own = vector[: k + k * k].reshape(k + 1, k) ** 2
-        transitions = self.rules.transitions(own[1:], self.transitions)
-        members = self.members.at(vector[own.size :])
-        return self._placed(self.rules.beginning(own[0], transitions), transitions, members=members)
+        own, rest = np.split(vector, [self.initial.size + self.transitions.size])
+        chain = self.rules.from_roots(own, self.transitions)
+        return self._placed(*chain, members=self.members.at(rest))
 
     # The search.
 

@@ -62,6 +62,12 @@ class Rules:
             return self.initial
         return stationary(transitions) if self.starts_stationary else normalized(first)
 
+    def from_roots(self, roots: Floats, present: Floats) -> tuple[Floats, Floats]:
+        """The initial distribution and transitions from their square roots, made valid."""
+        lines = roots.reshape(-1, len(present)) ** 2
+        transitions = self.transitions(lines[1:], present)
+        return self.beginning(lines[0], transitions), transitions
+
     def maximized(
         self, first: Floats, pairs: Floats, present: Floats, negligible: float
     ) -> tuple[Floats, Floats]:

@@ -40,7 +40,20 @@ class SequenceRows(Rows):
         """The total weight of the steps in which something is observed."""
         if not self.gaps:
             return self.steps.n
-        return float(self.weights[~np.isnan(self.values).reshape(len(self), -1).all(axis=1)].sum())
+        return float(self.weights[self._observed].sum())
+
+    @property
+    def _observed(self) -> Any:
+        return ~np.isnan(self.values).reshape(len(self), -1).all(axis=1)
+
+    def trimmed(self) -> Self:
+        """With each sequence ending at its last step that has a value or a label."""
+        known = self._observed if self.labels is None else self._observed | (self.labels >= 0)
+        begins = self.starts[:-1]
+        if known[self.starts[1:] - 1].all():
+            return self
+        last = np.maximum.reduceat(np.arange(len(self)) * known, begins)
+        return self.pieces(begins, np.maximum(last - begins, 0) + 1)
 
     def tallied(self) -> Self:
         return self  # Equal rows are not alike when their neighbours differ.

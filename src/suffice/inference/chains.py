@@ -5,8 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from suffice.core.dot import dot
-from suffice.core.errors import RowError
+from suffice.banks.markov import MarkovBank
 from suffice.core.types import Floats
 from suffice.data.sequence_rows import SequenceRows
 from suffice.inference.em_fit import fit_by_em
@@ -14,34 +13,21 @@ from suffice.inference.result import Estimate, Options
 from suffice.models.markov import MarkovChain
 
 
+@np.errstate(divide="ignore")
 def fit_chain(template: MarkovChain, rows: SequenceRows, method: str, options: Options) -> Estimate:
-    rules, k = template._rules, template._n_states
+    bank, rules, k = MarkovBank(template), template._rules, template._n_states
+    counts = bank.arrivals(rows).counts
     if rows.gaps or (rules.starts_stationary and template.blanks):
-        seen = ~np.isnan(rows.values)
-        whole = seen & np.append(True, seen[:-1])
-        pairs = np.bincount(template._moves(rows)[whole], rows.weights[whole], k * k + k)
-        pairs = pairs[: k * k].reshape(k, k) + rows.weights.mean() / k
-        counted = template.fill(initial=np.full(k, 1 / k), transitions=rules.transitions(pairs))
-        start = (options.start or counted)._as_hmm
-        estimate = fit_by_em(template._as_hmm, rows, method, replace(options, start=start))
-        model = template.fill(
-            initial=estimate.model.initial, transitions=estimate.model.transitions
-        )
-        return replace(estimate, model=model)
-    moves = template._moves(rows)
-    counts = np.bincount(moves, rows.given_weights, k * k + k).astype(float).reshape(k + 1, k)
-    initial, transitions = rules.maximized(counts[k], counts[:k], np.ones((k, k)), 0.0)
-    model = template.fill(initial=initial, transitions=transitions)
-    if template.blanks and (barred := np.append(transitions, initial)[moves] == 0).any():
-        raise RowError("the model rules out this step.", rows.place(int(barred.argmax())))
-    loglik = dot(model._per_sequence(rows), rows.sequence_weights)
-    estimate = Estimate(model, loglik, _Uncertainty(template, model, counts))
-    if unknown := rules.never_left(counts[:k], 0.0):
-        symbols = " or ".join(repr(model.symbols[state]) for state in unknown[:10])
-        estimate.cautions.append(
-            f"Nothing ever follows {symbols}, so its transitions are not identified, "
-            "and are set equal."
-        )
+        # EM cannot raise a probability from 0, so none starts there.
+        transitions = rules.transitions(counts[:k] + rows.weights.mean() / k)
+        counted = template.fill(initial=np.full(k, 1 / k), transitions=transitions)
+        return fit_by_em(template, rows, method, replace(options, start=options.start or counted))
+    bank = bank._placed(*rules.maximized(counts[k], counts[:k], np.ones((k, k)), 0.0))
+    (model,), expected = bank.models(), bank.evaluate(rows)
+    if template.blanks and expected.loglik == -np.inf:
+        bank.refuse_impossible(rows)
+    estimate = Estimate(model, expected.loglik, _Uncertainty(template, model, counts))
+    estimate.cautions += bank.remarks(expected, rows)
     return estimate
 
 

@@ -3,13 +3,14 @@ from typing import Any, Self
 
 import numpy as np
 
+from suffice.banks.bank import Context
+from suffice.banks.markov import MarkovBank
 from suffice.core.domains import SIMPLEX, STOCHASTIC
 from suffice.core.errors import DataError, ModelError
 from suffice.core.model import parameter, setting
 from suffice.core.types import Floats, Ints
 from suffice.data.sequence_rows import SequenceRows
 from suffice.families.categorical import Categorical
-from suffice.models.hmm import HMM
 from suffice.models.latent import MOST_MEMBERS
 from suffice.models.sequential import Sequential
 
@@ -87,25 +88,12 @@ class MarkovChain(Sequential):
         yield "to", *map(str, self.symbols)
         yield from self._chain_table(self.symbols)
 
-    @property
-    def _as_hmm(self) -> HMM:
-        """The same chain, hidden behind emissions that give it away."""
-        emissions = [Categorical(row, self.symbols) for row in np.eye(self._n_states)]
-        return HMM(emissions, **{k: v for k, v in self._arguments.items() if k != "symbols"})
-
-    def _moves(self, rows: SequenceRows) -> Ints:
-        """Each step as an index into the transitions, flattened, followed by `initial`."""
-        k, codes = self._n_states, np.fmax(rows.values, 0).astype(np.intp)
-        before = np.append(0, codes[:-1])
-        before[rows.starts[:-1]] = k
-        return before * k + codes
+    def _bank(self, templates: Sequence[Any], context: Context) -> MarkovBank:
+        return MarkovBank(self)
 
     def _per_sequence(self, rows: SequenceRows) -> Floats:
-        if rows.gaps:
-            return self._as_hmm._per_sequence(rows)
-        with np.errstate(divide="ignore"):
-            logs = np.log(np.append(self.transitions, self.initial))
-        return np.add.reduceat(logs[self._moves(rows)], rows.starts[:-1])
+        steps = MarkovBank(self).holding([self]).log_likelihoods(rows)[0]
+        return np.add.reduceat(steps, rows.starts[:-1])
 
     def _simulate(self, rng: np.random.Generator, starts: Ints) -> tuple[Any, Ints]:
         from suffice.kernels.walk import walk
