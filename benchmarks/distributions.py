@@ -1,13 +1,11 @@
 """Fits of one variable beside SciPy's. Every row checks that ours is at least as likely."""
 
-import subprocess
-import sys
 import warnings
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from harness import Row, timed
+from harness import Row, command_row, timed
 from scipy import stats
 
 import suffice as sf
@@ -58,14 +56,6 @@ def rank_with_scipy(x):
         return (len(params) - len(held)) * np.log(len(x)) + 2 * peer.nnlf(params, x)
 
     return min(TEN, key=bic)
-
-
-def command_row(work, ours, peer_name, peer):
-    def run(*arguments):
-        return lambda: subprocess.run([sys.executable, *arguments], check=True, capture_output=True)
-
-    mine, theirs = timed(run("-m", "suffice", *ours), 3)[0], timed(run("-c", peer), 3)[0]
-    return Row(work, mine, peer_name, theirs, 1)
 
 
 def rows(seed):

@@ -1,6 +1,8 @@
 """Timing, and the table that every benchmark prints."""
 
 import statistics
+import subprocess
+import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -48,3 +50,11 @@ def timed(work: Callable[[], object], budget: float = 0.5) -> tuple[float, objec
     while len(times) < 3 or (sum(times) < budget and len(times) < 500):
         times.append(once(work))
     return statistics.median(times), result
+
+
+def command_row(work, ours, peer_name, peer, floor=1):
+    def run(*arguments):
+        return lambda: subprocess.run([sys.executable, *arguments], check=True, capture_output=True)
+
+    mine, theirs = timed(run("-m", "suffice", *ours), 3)[0], timed(run("-c", peer), 3)[0]
+    return Row(work, mine, peer_name, theirs, floor)

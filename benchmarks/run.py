@@ -10,7 +10,7 @@ import sys
 
 from harness import HEADER
 
-SUITES = ["distributions", "mixtures", "hmms", "classifiers"]
+SUITES = ["distributions", "mixtures", "hmms", "classifiers", "commands"]
 #: These pin OpenBLAS to older, slower kernels, which would flatter us against peers that use it.
 PINS = {"OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"}
 
