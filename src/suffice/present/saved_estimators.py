@@ -9,7 +9,7 @@ from suffice.core.errors import ModelError
 from suffice.core.statistics import Scatters
 
 Code = Callable[[Any], Any]
-#: What holds rows, or belongs to a scikit-learn session, and so is left out.
+#: What holds rows, or configures scikit-learn, and so is left out.
 _UNSAVED = "_kept", "_summaries", "_sklearn_output_config", "_metadata_request"
 
 
