@@ -24,7 +24,7 @@ if __name__ == "__main__":
     seeds = range(100, 100 + int(sys.argv[1] if sys.argv[1:] else 40))
     print("| Design, 3 to 5 components or states | Rows | Reached | Seconds |\n|---|--:|--:|--:|")
     for kind in "overlapping", "elongated", "unequal":
-        for n in 200, 2000:
+        for n in 200, 500, 2000:
             study(f"mixture, {kind}", lambda s, kind=kind: hard_mixture(kind, s), n, seeds)
     for kind in "normal", "poisson", "categorical", "mixture":
         for apart in True, False:

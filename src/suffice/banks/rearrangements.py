@@ -16,6 +16,9 @@ from suffice.banks.partitions import (
 )
 from suffice.core.types import Floats
 from suffice.data.rows import Rows
+from suffice.data.sequence_rows import SequenceRows
+
+_FEW = 1000
 
 
 def rearranged(
@@ -29,12 +32,13 @@ def rearranged(
 
     `fit` is each row's log-likelihood under the solution.
     """
-    for style, option in enumerate(_moves(features, shares, fit, rng)):
+    few = len(rows) <= _FEW and not isinstance(rows, SequenceRows)
+    for style, option in enumerate(_moves(features, shares, fit, rng, few)):
         yield with_labels(option / rows.weights, rows.labels) * rows.weights, Draw(5 * style, rng)
 
 
 def _moves(
-    features: Floats, shares: Floats, fit: Floats | None, rng: np.random.Generator
+    features: Floats, shares: Floats, fit: Floats | None, rng: np.random.Generator, few: bool
 ) -> Iterator[Floats]:
     """Weights in which a member that others could replace takes a crowded spot, or half of another.
 
@@ -44,32 +48,42 @@ def _moves(
     points = standardized(features, weights)
     others = np.maximum(1 - shares / (weights + 1e-300), 1e-4)
     needed = -np.log(others) @ weights
-    for freed in needed.argsort()[:2]:
-        rest = shares / others[freed]
-        for spot in [] if fit is None else _crowded(points, weights, fit, rng):
-            result = rest * ~spot
+
+    def to_spots(freed: int, count: int) -> Iterator[Floats]:
+        for spot in [] if fit is None else _crowded(points, weights, fit, rng, count):
+            result = shares / others[freed] * ~spot
             result[freed] = weights * spot
             yield result
+
+    for freed in needed.argsort()[:2]:
+        rest = shares / others[freed]
+        yield from to_spots(freed, 1)
         largest = (-rest.sum(axis=1)).argsort()
         for divided in largest[(largest != freed) & rest.any(axis=1)[largest]]:
             result, side = rest.copy(), _halves(points, rest[divided], rng)
             result[freed], result[divided] = rest[divided] * side, rest[divided] * ~side
             yield result
+    # Among few rows a true cluster may have only a handful, and look no denser than chance ones.
+    for freed in needed.argsort()[:2] if few else ():
+        yield from to_spots(freed, 4)
 
 
 def _crowded(
-    points: Floats, weights: Floats, fit: Floats, rng: np.random.Generator
+    points: Floats, weights: Floats, fit: Floats, rng: np.random.Generator, count: int
 ) -> Iterator[Any]:
-    """A small and a larger neighbourhood, each where the rows are denser than the model expects."""
+    """`count` small and larger neighbourhoods, where rows are denser than the model expects."""
     m, d = points.shape
-    seeds = np.append(rng.integers(m, size=64), fit.argsort()[:16])
+    seeds = np.append(rng.permutation(m)[: 64 * count], fit.argsort()[:16])
     distances = squared_distances(points, points[seeds])
     for size in d + 4, max(3 * d + 8, m // 60):
         if size < m / 2:
             radii = np.partition(distances, size, axis=1)[:, size]
             inside = distances <= radii[:, None]
             excess = np.log(inside @ weights) - d / 2 * np.log(radii) - fit[seeds]
-            yield inside[np.where(np.isfinite(excess), excess, -np.inf).argmax()]
+            excess[~np.isfinite(excess)] = -np.inf
+            for _ in range(count):
+                yield (spot := inside[excess.argmax()])
+                excess[spot[seeds]] = -np.inf
 
 
 def _halves(points: Floats, weights: Floats, rng: np.random.Generator) -> Any:
