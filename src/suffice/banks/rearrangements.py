@@ -47,7 +47,7 @@ def _moves(
     weights = shares.sum(axis=0)
     points = standardized(features, weights)
     others = np.maximum(1 - shares / (weights + 1e-300), 1e-4)
-    needed = -np.log(others) @ weights
+    spare = (-np.log(others) @ weights).argsort()[:2]
 
     def to_spots(freed: int, count: int) -> Iterator[Floats]:
         for spot in [] if fit is None else _crowded(points, weights, fit, rng, count):
@@ -55,7 +55,7 @@ def _moves(
             result[freed] = weights * spot
             yield result
 
-    for freed in needed.argsort()[:2]:
+    for freed in spare:
         rest = shares / others[freed]
         yield from to_spots(freed, 1)
         largest = (-rest.sum(axis=1)).argsort()
@@ -64,7 +64,7 @@ def _moves(
             result[freed], result[divided] = rest[divided] * side, rest[divided] * ~side
             yield result
     # Among few rows a true cluster may have only a handful, and look no denser than chance ones.
-    for freed in needed.argsort()[:2] if few else ():
+    for freed in spare if few else ():
         yield from to_spots(freed, 4)
 
 

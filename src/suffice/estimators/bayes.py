@@ -108,11 +108,7 @@ class BayesClassifier(Normals):
             return super().fit(X, y, sample_weight)
         self._forget()
         labelled, y = self._read(X, y, sample_weight, True)
-        labelled = (
-            labelled
-            if labelled.weights.all() or not labelled.weights.any()
-            else labelled.subset(labelled.weights > 0)
-        )
+        labelled = labelled.counted()
         try:
             fits = fit_classes(labelled, Options(seed=as_seed(self.random_state)))
         except FitError as error:

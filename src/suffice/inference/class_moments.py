@@ -48,7 +48,7 @@ def read_table_of_classes(
     labelled = _within_limits(Labelled.read(template, data, labels, weights))
     if not labelled.weights.any():
         raise DataError("There are no rows to fit: none is given, or every weight is zero.")
-    return labelled if labelled.weights.all() else labelled.subset(labelled.weights > 0)
+    return labelled.counted()
 
 
 def _within_limits(labelled: Labelled) -> Labelled:
@@ -124,22 +124,23 @@ def _moments_with_gaps(labelled: Labelled, rule: Rule | str) -> Scatters:
     normals = [template.fill(mean=mean, cov=variances) for mean in means]
     if callable(rule):
         means, covs = _self_consistent(parts, normals, rule)
-    elif rule == "own":
+        return Scatters(sizes, means, covs * sizes[:, None, None])
+    if rule == "own":
         fits = [fit_by_em(template, part, "ml", Options()) for part in parts]
         normals = [fit.model for fit in fits]
     else:
         start = Mixture(normals, weights=sizes / sizes.sum(), shared="cov")
         fits = [fit_by_em(Mixture(template, k, shared="cov"), rows, "ml", Options(start))]
         normals = fits[0].model.components
-    if not callable(rule):
-        if not all(fit.converged and not fit.degenerate for fit in fits):
-            raise NoMaximum(
-                next(
-                    (n for n, f in zip(labelled.classes, fits, strict=False) if f.degenerate), None
-                )
-            )
-        means, covs = (np.array([getattr(m, name) for m in normals]) for name in ("mean", "cov"))
+    if not all(fit.converged and not fit.degenerate for fit in fits):
+        collapsed = (n for n, fit in zip(labelled.classes, fits, strict=False) if fit.degenerate)
+        raise NoMaximum(next(collapsed, None))
+    means, covs = _stacked(normals)
     return Scatters(sizes, means, covs * sizes[:, None, None])
+
+
+def _stacked(normals: list[Any]) -> tuple[Floats, Floats]:
+    return np.array([m.mean for m in normals]), np.array([m.cov for m in normals])
 
 
 class NoMaximum(Exception):
@@ -149,7 +150,7 @@ class NoMaximum(Exception):
 def _self_consistent(parts: list[Rows], normals: list[Any], rule: Rule) -> tuple[Floats, Floats]:
     """Alternate the E-step with the rule. It maximises nothing, so the EM driver cannot."""
     bank = GaussianBank(normals[:1], Context(), "full")._with(given_means={}, given_covs={})
-    means, covs = (np.array([getattr(m, name) for m in normals]) for name in ("mean", "cov"))
+    means, covs = _stacked(normals)
     for _ in range(_ROUNDS):
         own = []
         for j, part in enumerate(parts):

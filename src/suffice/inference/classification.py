@@ -80,6 +80,11 @@ class Labelled:
             return self.rows.pieces(self.rows.starts[:-1][chosen], self.rows.lengths[chosen])
         return self.rows[chosen]
 
+    def counted(self) -> Self:
+        """Without the cases of zero weight, unless that is all of them."""
+        counts = self.weights > 0
+        return self if counts.all() or not counts.any() else self.subset(counts)
+
     def subset(self, chosen: Any) -> Self:
         """Some cases, with only the classes that they have."""
         present, index = np.unique(self.index[chosen], return_inverse=True)
