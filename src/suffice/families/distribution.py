@@ -75,6 +75,8 @@ class Distribution(Model):
     _moments_are_likeliest: ClassVar[bool] = False
     #: Whether the rows of its data depend on their order.
     _sequential: ClassVar[bool] = False
+    #: Whether it has a fixed number of parameters, without which no criterion can rank it.
+    _parametric: ClassVar[bool] = True
 
     def logpdf(self, x: Data) -> Any:
         """The log density, or log mass, of each row's observed cells.

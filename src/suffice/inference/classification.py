@@ -115,9 +115,8 @@ def fit_classes(labelled: Labelled, options: Options) -> list[Fit]:
                 raise DataError(
                     "There are no values to fit: all are missing, or every weight is zero."
                 )
-            fits.append(
-                Fit(template, estimate_from(template, rows, "ml", options), "ml", rows.n, 0)
-            )
+            estimate = estimate_from(template, rows, "ml", options)
+        fits.append(Fit(template, estimate, "ml", rows, 0, options))
     return fits
 
 

@@ -112,7 +112,7 @@ def fit_quietly(model: Any, data: Data, method: str, weights: Data, options: Opt
             f"The weights of {len(source):,} rows total {source.n:.4g}, which the standard errors "
             "and the BIC take as the number of observations."
         )
-    return Fit(template, estimate, method, source.n, n_missing)
+    return Fit(template, estimate, method, source, n_missing, options)
 
 
 def estimate_from(template: Any, source: Rows | Summary, method: str, options: Options) -> Estimate:

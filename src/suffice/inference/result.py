@@ -29,6 +29,7 @@ class Options:
     restarts: int | None = None
     seed: Any = 0
     labels: Any = None
+    prior: Any = None
 
 
 @dataclass
@@ -67,9 +68,10 @@ class Fit:
     """
 
     def __init__(
-        self, template: Distribution, estimate: Estimate, method: str, n: float, n_missing: int
-    ) -> None:
-        self.template = template
+        self, template: Distribution, estimate: Estimate, method: str, source: Any,
+        n_missing: int, options: Options,
+    ) -> None:  # fmt: skip
+        self.template, self._source, self._options, n = template, source, options, source.n
         self.model = estimate.model
         self.method = method
         self.loglik = float(estimate.loglik)
