@@ -36,6 +36,8 @@ class Draw:
     rng: np.random.Generator
     #: How many imagined rows pull each starting covariance toward a diagonal.
     restraint: float = 0.0
+    #: Whether the rows were picked for being close together, so that the start must stay tight.
+    tight: bool = False
 
 
 @dataclass
@@ -157,6 +159,10 @@ class Bank:
 
     def neighbours(self, rows: Rows, rng: np.random.Generator) -> Iterable[Self]:
         """Starts that rearrange a part of this solution, the most promising first."""
+        return []
+
+    def tightened(self, rows: Rows, rng: np.random.Generator) -> Iterable[Self]:
+        """Starts that give one member only a handful of rows."""
         return []
 
     # Of a bank whose members are a mixture's components.

@@ -10,13 +10,17 @@ import numpy as np
 
 from suffice.banks.bank import Bank, Context, Draw, Expected, make_bank
 from suffice.banks.partitions import partition
-from suffice.banks.rearrangements import rearranged
+from suffice.banks.rearrangements import rearranged, tightened
 from suffice.core.domains import SIMPLEX, normalized
 from suffice.core.types import Floats
 from suffice.data.rows import Rows
 from suffice.data.tables import describe_column
 
-_THIN = 5
+#: How many times thinner than the others a member may be on the fewest rows that span its
+#: columns, and the factor by which each further row raises that.
+_THIN, _THINNER = 8, 1.6
+#: Among so few rows a true cluster may have only a handful, and look no denser than chance ones.
+_FEW = 1000
 
 
 class LatentBank(Bank):
@@ -109,13 +113,11 @@ class LatentBank(Bank):
 
     def doubt(self, n: float) -> float:
         # Among many rows, a few always lie nearly on a line. A member on so few gets no credit
-        # for being more than `_THIN` times thinner than the others.
+        # for being thinner than they can vouch for.
         widths, counts = self.members.log_widths(), self.shares * n
-        few = counts < 3 * (widths.shape[1] + 2)
-        return float(
-            counts[few]
-            @ np.maximum(self.shares @ widths - widths[few] - math.log(_THIN), 0).sum(axis=1)
-        )
+        spare = np.maximum(counts - widths.shape[1] - 1, 0)
+        allowed = math.log(_THIN) + spare[:, None] * math.log(_THINNER)
+        return float(counts @ np.maximum(self.shares @ widths - widths - allowed, 0).sum(axis=1))
 
     def features(self, rows: Rows) -> Floats:
         return self.members.features(rows)
@@ -155,7 +157,7 @@ class MixtureBank(LatentBank):
         # With few rows for their covariances, the components would keep whichever rows they were
         # first given. So these are dealt again while the covariances are held back.
         most = self.members.restraint
-        crowded = len(rows) < 30 * most * len(shares) and draw.style % 4 != 3
+        crowded = len(rows) < 30 * most * len(shares) and draw.style % 4 != 3 and not draw.tight
         for restraint in [8 * most, 4 * most, 4 * most, 2 * most, most, most / 2] * crowded + [0]:
             totals = shares.sum(axis=1)
             members = self.members.started(rows, shares, replace(draw, restraint=restraint))
@@ -194,8 +196,14 @@ class MixtureBank(LatentBank):
         return []
 
     def neighbours(self, rows: Rows, rng: np.random.Generator) -> Iterable[Self]:
+        return self._changed(rearranged, rows, rng)
+
+    def tightened(self, rows: Rows, rng: np.random.Generator) -> Iterable[Self]:
+        return self._changed(tightened, rows, rng) if len(rows) <= _FEW else []
+
+    def _changed(self, change: Any, rows: Rows, rng: np.random.Generator) -> Iterable[Self]:
         _, fit, shares = self.members.posterior(rows, self.log_shares, rows.weights, rows.labels)
-        starts = rearranged(self.features(rows), shares, rows, rng, fit)
+        starts = change(self.features(rows), shares, rows, rng, fit)
         return (self._from_shares(rows, *start) for start in starts)
 
     def models(self) -> list[Any]:

@@ -16,9 +16,6 @@ from suffice.banks.partitions import (
 )
 from suffice.core.types import Floats
 from suffice.data.rows import Rows
-from suffice.data.sequence_rows import SequenceRows
-
-_FEW = 1000
 
 
 def rearranged(
@@ -26,46 +23,71 @@ def rearranged(
     shares: Floats,
     rows: Rows,
     rng: np.random.Generator,
-    fit: Floats | None = None,
+    fit: Floats,
 ) -> Iterator[tuple[Floats, Draw]]:
     """New members × rows of weights from a solution's, each with how to start from it.
 
     `fit` is each row's log-likelihood under the solution.
     """
-    few = len(rows) <= _FEW and not isinstance(rows, SequenceRows)
-    for style, option in enumerate(_moves(features, shares, fit, rng, few)):
-        yield with_labels(option / rows.weights, rows.labels) * rows.weights, Draw(5 * style, rng)
+    for style, option in enumerate(_Solution(features, shares, fit, rng).moves()):
+        yield _labelled(option, rows), Draw(5 * style, rng)
 
 
-def _moves(
-    features: Floats, shares: Floats, fit: Floats | None, rng: np.random.Generator, few: bool
-) -> Iterator[Floats]:
-    """Weights in which a member that others could replace takes a crowded spot, or half of another.
+def tightened(
+    features: Floats, shares: Floats, rows: Rows, rng: np.random.Generator, fit: Floats
+) -> Iterator[tuple[Floats, Draw]]:
+    """As `rearranged`, in search of a cluster of only a handful of rows."""
+    for option in _Solution(features, shares, fit, rng).tight_moves():
+        yield _labelled(option, rows), Draw(0, rng, tight=True)
 
-    This is how EM leaves an optimum with two members on one cluster and one member on two.
-    """
-    weights = shares.sum(axis=0)
-    points = standardized(features, weights)
-    others = np.maximum(1 - shares / (weights + 1e-300), 1e-4)
-    spare = (-np.log(others) @ weights).argsort()[:2]
 
-    def to_spots(freed: int, count: int) -> Iterator[Floats]:
-        for spot in [] if fit is None else _crowded(points, weights, fit, rng, count):
-            result = shares / others[freed] * ~spot
-            result[freed] = weights * spot
-            yield result
+def _labelled(shares: Floats, rows: Rows) -> Floats:
+    return with_labels(shares / rows.weights, rows.labels) * rows.weights
 
-    for freed in spare:
-        rest = shares / others[freed]
-        yield from to_spots(freed, 1)
-        largest = (-rest.sum(axis=1)).argsort()
-        for divided in largest[(largest != freed) & rest.any(axis=1)[largest]]:
-            result, side = rest.copy(), _halves(points, rest[divided], rng)
-            result[freed], result[divided] = rest[divided] * side, rest[divided] * ~side
-            yield result
-    # Among few rows a true cluster may have only a handful, and look no denser than chance ones.
-    for freed in spare if few else ():
-        yield from to_spots(freed, 4)
+
+class _Solution:
+    def __init__(
+        self, features: Floats, shares: Floats, fit: Floats, rng: np.random.Generator
+    ) -> None:
+        self.shares, self.fit, self.rng, self.weights = shares, fit, rng, shares.sum(axis=0)
+        self.points = standardized(features, self.weights)
+        self.others = np.maximum(1 - shares / (self.weights + 1e-300), 1e-4)
+        #: The members that the others could most easily replace.
+        self.spare = (-np.log(self.others) @ self.weights).argsort()[:2]
+
+    def moves(self) -> Iterator[Floats]:
+        """Weights in which a spare member takes a crowded spot, or half of another.
+
+        This is how EM leaves an optimum with two members on one cluster and one member on two.
+        """
+        for freed in self.spare:
+            rest = self.shares / self.others[freed]
+            yield from (self._confined(freed, spot) for spot in self._spots(1))
+            largest = (-rest.sum(axis=1)).argsort()
+            for divided in largest[(largest != freed) & rest.any(axis=1)[largest]]:
+                result, side = rest.copy(), _halves(self.points, rest[divided], self.rng)
+                result[freed], result[divided] = rest[divided] * side, rest[divided] * ~side
+                yield result
+
+    def tight_moves(self) -> Iterator[Floats]:
+        """Weights in which a small member sheds its outer rows, or a spare one takes a spot."""
+        owned = self.others < 0.5
+        for member in owned.sum(axis=1).argsort()[:2]:
+            own = self.points[owned[member]]
+            if (least := own.shape[1] + 2) < len(own) < 10 * least:
+                distances = squared_distances(self.points, np.median(own, axis=0)[None])[0]
+                for size in {len(own) - 1, max(2 * len(own) // 3, least)}:
+                    yield self._confined(member, distances <= np.sort(distances)[size - 1])
+        for spot in self._spots(4):
+            yield self._confined(self.spare[int(self.rng.random() < 0.3) % len(self.spare)], spot)
+
+    def _spots(self, count: int) -> Iterator[Any]:
+        return _crowded(self.points, self.weights, self.fit, self.rng, count)
+
+    def _confined(self, member: int, spot: Any) -> Floats:
+        result = self.shares / self.others[member] * ~spot
+        result[member] = self.weights * spot
+        return result
 
 
 def _crowded(

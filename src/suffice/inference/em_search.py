@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable
 from contextlib import suppress
-from itertools import islice
+from itertools import chain, islice
 
 import numpy as np
 
@@ -83,7 +83,10 @@ class Search:
                 break
             best = optima[0]
             with suppress(SufficeError):
-                nearby = islice(best.bank.neighbours(self.sample, self.rng), count + 4)
+                nearby: Iterable[Bank] = islice(
+                    best.bank.neighbours(self.sample, self.rng), count + 4
+                )
+                nearby = chain(nearby, islice(best.bank.tightened(self.sample, self.rng), count))
                 optima = self._ranked(optima + self._explore(nearby, best))
             stale = 0 if self._merit(optima[0]) > self._merit(best, _SAME) else stale + 1
         return optima
