@@ -12,6 +12,9 @@ from .data.censored import Censored as Censored
 from .data.sequences import Sequences as Sequences
 from .data.threads import threads as threads
 from .families.beta import Beta as Beta
+from .families.beta_counts import BetaBinomial as BetaBinomial
+from .families.beta_counts import BetaGeometric as BetaGeometric
+from .families.beta_prime import BetaPrime as BetaPrime
 from .families.binomial import Bernoulli as Bernoulli
 from .families.binomial import Binomial as Binomial
 from .families.categorical import Categorical as Categorical
@@ -19,6 +22,7 @@ from .families.cauchy import Cauchy as Cauchy
 from .families.chi import Maxwell as Maxwell
 from .families.chi import Rayleigh as Rayleigh
 from .families.dirichlet import Dirichlet as Dirichlet
+from .families.dirichlet_multinomial import DirichletMultinomial as DirichletMultinomial
 from .families.distribution import Summary as Summary
 from .families.exponential import Exponential as Exponential
 from .families.gamma import Gamma as Gamma
@@ -40,10 +44,19 @@ from .families.normal import Normal as Normal
 from .families.pareto import Pareto as Pareto
 from .families.poisson import Poisson as Poisson
 from .families.shifted import Shifted as Shifted
+from .families.square_root import SquareRoot as SquareRoot
 from .families.student_t import StudentT as StudentT
 from .families.uniform import Uniform as Uniform
 from .families.von_mises import VonMises as VonMises
 from .families.weibull import Weibull as Weibull
+from .inference.bayes.beliefs import Improper as Improper
+from .inference.bayes.normal_priors import InverseWishart as InverseWishart
+from .inference.bayes.normal_priors import NormalInverseGamma as NormalInverseGamma
+from .inference.bayes.normal_priors import NormalInverseWishart as NormalInverseWishart
+from .inference.bayes.posterior import Posterior as Posterior
+from .inference.bayes.posterior import posterior as posterior
+from .inference.bayes.predictive import Predictive as Predictive
+from .inference.bayes.tabulated import Tabulated as Tabulated
 from .inference.compare import Comparison as Comparison
 from .inference.compare import compare as compare
 from .inference.covariances import Blend as Blend

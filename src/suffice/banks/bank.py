@@ -1,6 +1,6 @@
 """What every bank does, and the bank that simply lines up others."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -68,6 +68,8 @@ class Bank:
     singular = False
     #: How many imagined rows a start's covariances need, to keep from fitting noise at once.
     restraint = 0
+    #: Of a model's parameters, where EM is to climb likelihood × prior.
+    log_prior: Callable[[Any], float] | None = None
 
     def _with(self, **fields: Any) -> Self:
         bank = object.__new__(type(self))
@@ -189,7 +191,11 @@ def make_bank(templates: Sequence[Any], context: Context, shared: str | None = N
     """The fastest bank that can hold these models, which may have blanks."""
     first = templates[0]
     alike = all(template._bank_kind == first._bank_kind for template in templates)
-    bank: Any = first._bank(templates, context) if alike else None
+    bank: Any = None
+    if priors := [t._prior for t in templates if t._prior and t._prior.is_leaf]:
+        bank = priors[0].bank(templates, context)
+    elif alike:
+        bank = first._bank(templates, context)
     if bank is None:
         bank = ListBank([template._bank([template], context) for template in templates])
     if shared is None:

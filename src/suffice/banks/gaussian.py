@@ -30,6 +30,8 @@ class GaussianBank(Bank):
     covs: Floats
     roots: Floats
     normals: kernels.Normals
+    #: Under a prior, gives the M-step's means, scatters and divisors.
+    pull: Any = None
 
     def __init__(self, templates: Sequence[Any], context: Context, structure: str) -> None:
         self.templates, self.structure, self.size = templates, structure, len(templates)
@@ -154,8 +156,10 @@ class GaussianBank(Bank):
         return self._fitted(stats, stats.counts)
 
     def _fitted(self, stats: Scatters, divisors: Floats) -> Self:
-        means, scatters, empty = stats.means.copy(), stats.scatters, divisors <= self.negligible
-        if self.given_means:
+        means, scatters = stats.means.copy(), stats.scatters
+        if self.pull:
+            means, scatters, divisors = self.pull(self, stats, divisors)
+        elif self.given_means:
             for j, mean in self.given_means.items():
                 means[j] = mean
             scatters = stats.about(means)
@@ -167,6 +171,7 @@ class GaussianBank(Bank):
             covs = scatters / divisors[:, None, None]
         if self.structure == "spherical":
             covs[:] = covs.mean(axis=1, keepdims=True)
+        empty = divisors <= self.negligible
         if any_empty := empty.any():
             means[empty] = self.means[empty]
             covs[empty] = covs[empty] if self.shared else self.covs[empty]

@@ -148,9 +148,10 @@ class HMMBank(LatentBank):
         return Expected(loglik, first + pairs.sum(axis=0), ChainSums(first, pairs, stats))
 
     def step(self, expected: Expected, damping: float) -> Self:
-        sums, rules = expected.stats, self.rules
+        sums, extra = expected.stats, self.template._extra_counts
+        counts = sums.first + extra("initial"), sums.pairs + extra("transitions")
         return self._placed(
-            *rules.maximized(sums.first, sums.pairs, self.transitions, self.negligible),
+            *self.rules.maximized(*counts, self.transitions, self.negligible),
             members=self.members.updated(sums.emissions, damping),
             shares=normalized(expected.counts),
         )

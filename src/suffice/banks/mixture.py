@@ -233,7 +233,8 @@ class MixtureBank(LatentBank):
         return self.members.expect_mixed(block, self.log_shares, own)
 
     def updated(self, stats: Expected, damping: float) -> Self:
-        totals = stats.counts if stats.counts.any() else self.shares
+        totals = stats.counts + self.template._extra_counts("weights")
+        totals = totals if totals.any() else self.shares
         return self._placed(self.members.updated(stats.stats, damping), totals)
 
     def vector(self) -> Floats:

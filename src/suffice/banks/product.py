@@ -20,7 +20,7 @@ class ProductBank(GroupBank):
         symbolic = tuple(
             c
             for c in range(count)
-            if all(hasattr(template.parts[c], "_outcomes") for template in templates)
+            if all(hasattr(t.parts[c], "_outcomes") and not t.parts[c]._prior for t in templates)
             and context.rows is not None
             and context.rows.column(c).upper is None
         )

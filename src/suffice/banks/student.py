@@ -93,7 +93,7 @@ class StudentBank(GaussianBank):
                 step = min(max(newton_step(stats.scores[j], [0])[0][0], -1.0), 1.0)
                 dfs[j] = min(dfs[j] * math.exp(damping * step), HUGE)
         # Dividing by the precisions' sum has the same fixed point, and converges much faster.
-        plain = self.textbook or self.shared or self.given_covs
+        plain = self.textbook or self.shared or self.given_covs or self.pull
         return self._fitted(stats.moments, totals if plain else stats.moments.counts)._with(dfs=dfs)
 
     def conditional_moments(self, block: Rows, member: int) -> tuple[Floats, Floats]:

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 import suffice
-from suffice.cli import apply, classify, fit, hmm, mixture, project
+from suffice.cli import apply, bayes, classify, fit, hmm, mixture, project
 from suffice.core.errors import SufficeError
 
 app = typer.Typer(
@@ -17,8 +17,8 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["--help", "-h"]},
 )
-for command in fit.fit, mixture.mixture, hmm.hmm, classify.classify, project.project, apply.apply:
-    app.command()(command)
+for module in fit, mixture, hmm, classify, project, bayes, apply:
+    app.command()(getattr(module, module.__name__.rpartition(".")[2]))
 
 
 def _print_version(asked: bool) -> None:

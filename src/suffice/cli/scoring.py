@@ -17,7 +17,7 @@ from suffice.models.projection import Projection
 def added_columns(
     model: Any, source: dict[str, str], table: Table, columns: list[str] | None, impute: bool
 ) -> dict[str, Any]:
-    model = getattr(model, "model_", model)
+    model = getattr(model, "model_", None) or getattr(model, "predictive", model)
     if not hasattr(model, "_layout"):
         raise ModelError(
             f"A {type(model).__name__} makes nothing of a row, so it cannot be applied."

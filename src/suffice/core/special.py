@@ -50,6 +50,12 @@ def trigamma_gap(a: Any) -> Any:
     )
 
 
+def log_rising(a: Any, count: Any) -> Any:
+    """log Γ(a + count) − log Γ(a)."""
+    remainder = stirling_error(a + count) - stirling_error(a)
+    return (a - 0.5) * np.log1p(count / a) + count * (np.log(a + count) - 1) + remainder
+
+
 def log_gap(ratio: Any) -> Any:
     """ratio − 1 − log ratio: how far the logarithm falls below its tangent at 1."""
     gap = ratio - 1.0

@@ -190,14 +190,20 @@ class Rows:
 
     def joined(self, other: "Rows") -> "Rows":
         """These rows followed by others of the same data."""
-        values, weights, upper, labels = (
-            None
-            if getattr(self, name) is None
-            else np.concatenate([getattr(self, name), getattr(other, name)])
-            for name in ("values", "weights", "upper", "labels")
-        )
-        assert values is not None
+        both = self, other
+        upper = labels = weights = None
+        if self.given_weights is not None or other.given_weights is not None:
+            weights = np.concatenate([rows.weights for rows in both])
+        if self.upper is not None or other.upper is not None:
+            upper = np.concatenate([r.values if r.upper is None else r.upper for r in both])
+        if self.labels is not None and other.labels is not None:
+            labels = np.concatenate([self.labels, other.labels])
+        values = np.concatenate([self.values, other.values])
         return Rows(values, weights, upper, self.gaps or other.gaps, labels)
+
+    def copy(self) -> "Rows":
+        """Rows that later changes to the caller's arrays cannot reach."""
+        return self[np.arange(len(self))]
 
     def remember(self, key: Hashable, compute: Callable[[], S]) -> S:
         """What depends on the rows alone is worked out once, however many steps a fit takes."""

@@ -58,6 +58,13 @@ class SequenceRows(Rows):
     def tallied(self) -> Self:
         return self  # Equal rows are not alike when their neighbours differ.
 
+    def joined(self, other: Any) -> Self:
+        starts = np.append(self.starts, len(self) + other.starts[1:])
+        return type(self)(self.steps.joined(other.steps), starts)
+
+    def copy(self) -> Self:
+        return type(self)(super().copy(), self.starts)
+
     def lined_up(self, result: Any) -> Any:
         """A result per row, in the order of the user's data."""
         if self.positions is None:

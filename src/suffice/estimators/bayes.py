@@ -2,15 +2,18 @@
 
 from typing import Any, Self
 
+import numpy as np
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 import suffice as sf
+from suffice.core.domains import normalized
 from suffice.core.errors import DataError, FitError, ModelError, SufficeError
 from suffice.core.types import Data
 from suffice.data.symbols import in_order
 from suffice.data.tables import select
 from suffice.estimators.base import as_seed, checked_labels
 from suffice.estimators.discriminants import Normals
+from suffice.inference.bayes.class_priors import class_posteriors, observed_by_class
 from suffice.inference.classification import Labelled, classifier_from, fit_classes, in_class
 from suffice.inference.discriminants import Discriminant
 from suffice.inference.fit import fit_quietly
@@ -29,31 +32,43 @@ class BayesClassifier(Normals):
     model : Model, default normals with independent columns
         With blanks. `Independent` gives naive Bayes on columns of any kinds, and a model of one
         variable is used for every column.
-    method : {"ml"}
+    method : {"ml", "bayes", "gibbs"}
+        Each class's maximum-likelihood model, its predictive distribution, or one draw from its
+        posterior. The last two need no smoothing, and work with fewer rows than columns.
+    prior : optional
+        For each class's parameters, as for `sf.posterior`. By default a normal's is made from all
+        the classes together.
     priors, loss : as for `LDA`
     random_state : int, RandomState or None, default 0
-        For the starts of a mixture.
+        For the starts of a mixture, and for draws.
 
     Attributes
     ----------
     model_ : Classifier
+    posteriors_ : list of Posterior
+        One per class, unless the method is "ml".
     classes_, priors_
     """
 
     def __init__(
         self, model: Any = None, method: str = "ml", *, priors: Data = None, loss: Data = None,
-        random_state: Any = 0,
+        prior: Any = None, random_state: Any = 0,
     ) -> None:  # fmt: skip
         self.model = model
         self.method = method
         self.priors = priors
         self.loss = loss
+        self.prior = prior
         self.random_state = random_state
 
     @property
     def _template(self) -> Any:
-        if self.method != "ml":
-            raise ModelError(f'The method must be "ml", not {self.method!r}.')
+        if self.method not in ("ml", "bayes", "gibbs"):
+            raise ModelError(f'The method must be "ml", "bayes" or "gibbs", not {self.method!r}.')
+        if self.method == "ml" and self.prior is not None:
+            raise ModelError(
+                'A prior needs method="bayes" or "gibbs". For classes\' shares, use priors.'
+            )
         model = (
             sf.MultivariateNormal(structure="diag")
             if self.model in (None, sf.Normal())
@@ -104,6 +119,9 @@ class BayesClassifier(Normals):
         return Labelled.read(model, X, y, weights), y
 
     def fit(self, X: Data, y: Data, sample_weight: Data = None) -> Self:
+        if self.method != "ml":
+            self._forget()
+            return self._learn(X, y, None, sample_weight)
         if self._is_normal:
             return super().fit(X, y, sample_weight)
         self._forget()
@@ -122,13 +140,15 @@ class BayesClassifier(Normals):
         self, X: Data, y: Data, classes: Data = None, sample_weight: Data = None
     ) -> Self:
         """Add rows to earlier batches, for a model with a sufficient statistic."""
-        if self._is_normal:
+        if self._is_normal and self.method == "ml":
             return super().partial_fit(X, y, classes, sample_weight)
-        first = "_summaries" not in vars(self)
+        first = not {"_summaries", "_observed"} & vars(self).keys()
         if first and "model_" in vars(self):
             raise DataError(
                 "This model kept no statistics to add to. Use partial_fit from the first batch on."
             )
+        if self.method != "ml":
+            return self._learn(X, y, classes, sample_weight)
         batch, y = self._read(X, y, sample_weight, first)
         summaries = {} if first else dict(self._summaries)
         for j, name in enumerate(batch.classes):
@@ -150,4 +170,34 @@ class BayesClassifier(Normals):
             self.__dict__.pop("model_", None)
             raise type(error)(f"{error} The batch is kept; add more rows.") from None
         self.model_ = classifier_from(seen, [fit.n for fit in fits], fits, *decision)
+        return self
+
+    def _learn(self, X: Data, y: Data, classes: Data, weights: Data) -> Self:
+        """Add rows to each class's posterior."""
+        template, seen = vars(self).get("_observed", (None, {}))
+        if self._is_normal:
+            batch, y = self._labelled(X, y, weights, first=not seen)
+        else:
+            batch, y = self._read(X, y, weights, not seen)
+        batch, seen = batch.counted(), dict(seen)
+        own, added = observed_by_class(batch, self._structure if self._is_normal else None)
+        for name, size, observed in zip(batch.classes, batch.sizes, added, strict=True):
+            seen[name] = (
+                (seen[name][0] + size, seen[name][1] + observed)
+                if name in seen
+                else (size, observed)
+            )
+        template, names = template._joined(own) if template else own, in_order(seen)
+        sizes, observed = zip(*map(seen.get, names), strict=True)
+        rng = np.random.default_rng(as_seed(self.random_state))
+        posteriors = class_posteriors(
+            template, names, observed, self.prior, int(rng.integers(2**32))
+        )
+        models = [
+            p.predictive if self.method == "bayes" else p.sample(1, rng)[0] for p in posteriors
+        ]
+        priors, loss = self._announce(names, classes, y)
+        priors = normalized(np.array(sizes)) if priors is None else priors
+        self.model_ = sf.Classifier(models, names, priors, loss)
+        self.posteriors_, self._observed = posteriors, (template, seen)
         return self

@@ -71,7 +71,7 @@ class Deciding(ClassifierMixin, Supervised):
         return priors, loss
 
     def _forget(self) -> None:
-        for name in "_promised", "_moments", "_kept", "_summaries":
+        for name in "_promised", "_moments", "_kept", "_summaries", "_observed", "posteriors_":
             self.__dict__.pop(name, None)
 
     @property

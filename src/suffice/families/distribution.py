@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from numbers import Integral
 from typing import Any, ClassVar, Self
@@ -19,49 +18,8 @@ from suffice.core.types import Data, Floats, Seed
 from suffice.data.censored import Censored
 from suffice.data.intake import informative
 from suffice.data.rows import Rows
-
-
-@dataclass(frozen=True)
-class Summary:
-    """All that a family needs to know about some rows. Summaries merge with `+`."""
-
-    #: The model that made it, with the columns or symbols that the data gave it.
-    template: Any
-    statistic: Any
-    n_missing: int
-    #: The smallest and largest value.
-    extent: tuple[float, float]
-    dimension: int = 1
-
-    @property
-    def n(self) -> float:
-        return self.statistic.n
-
-    def check_suits(self, model: Any) -> None:
-        kind, layout = self.template._summary_kind, model._layout
-        if kind != model._summary_kind:
-            raise DataError(f"This summary is for {kind}, not {model._summary_kind}.")
-        if layout[0] == "table" and not _compatible(
-            layout[1:3], (self.dimension, self.template.columns)
-        ):
-            raise DataError("This summary is of other columns, or of the same in another order.")
-
-    def __add__(self, other: Self) -> "Summary":
-        if not isinstance(other, Summary):
-            return NotImplemented
-        other.check_suits(self.template)
-        if other.dimension != self.dimension:
-            raise DataError(
-                f"Summaries of {self.dimension} and {other.dimension} columns cannot merge."
-            )
-        extent = min(self.extent[0], other.extent[0]), max(self.extent[1], other.extent[1])
-        template = self.template._joined(other.template)
-        statistic, n_missing = self.statistic + other.statistic, self.n_missing + other.n_missing
-        return Summary(template, statistic, n_missing, extent, self.dimension)
-
-    def __radd__(self, other: object) -> "Summary":
-        """Let `sum` start from 0."""
-        return self if other == 0 else NotImplemented
+from suffice.families.summary import Summary as Summary
+from suffice.families.summary import compatible
 
 
 class Distribution(Model):
@@ -77,6 +35,9 @@ class Distribution(Model):
     _sequential: ClassVar[bool] = False
     #: Whether it has a fixed number of parameters, without which no criterion can rank it.
     _parametric: ClassVar[bool] = True
+
+    #: Inside EM, the prior of this model's own parameters.
+    _prior: ClassVar[Any] = None
 
     def logpdf(self, x: Data) -> Any:
         """The log density, or log mass, of each row's observed cells.
@@ -133,6 +94,38 @@ class Distribution(Model):
             )
         return Summary(model, statistic, n_missing, rows.extent, math.prod(rows.values.shape[1:]))
 
+    def sufficient_statistic(self, x: Data) -> Floats:
+        """T(x), of an exponential family: (rows, m). log p(x) = η·T(x) − A + log h(x)."""
+        model = self._bind(x)
+        with np.errstate(all="ignore"):
+            return np.array(model._natural.statistic(model, model._read(x).values), float).T
+
+    def log_base_measure(self, x: Data) -> Floats:
+        """log h(x), of an exponential family: (rows,)."""
+        model = self._bind(x)
+        model._check_rows(rows := model._read(x))
+        return np.zeros(len(rows)) + model._natural.log_base(model, rows.values)
+
+    @property
+    def natural_parameters(self) -> Floats:
+        """η, of an exponential family: (m,)."""
+        self._require_filled()
+        with np.errstate(all="ignore"):
+            return np.array(self._natural.natural(self), float)
+
+    @property
+    def log_partition(self) -> float:
+        """A, of an exponential family."""
+        self._require_filled()
+        with np.errstate(all="ignore"):
+            return float(self._natural.log_partition(self))
+
+    @property
+    def _natural(self) -> Any:
+        from suffice.families.natural import natural_form
+
+        return natural_form(self)
+
     @property
     def name(self) -> str:
         """The family's name, as tables show it."""
@@ -167,7 +160,7 @@ class Distribution(Model):
         return ("number",)
 
     def _agrees_with(self, other: Any) -> bool:
-        return _compatible(self._layout, other._layout)
+        return compatible(self._layout, other._layout)
 
     def _joined(self, other: Self) -> Self:
         """A model with the settings of both, for the sum of their summaries."""
@@ -244,6 +237,10 @@ class Distribution(Model):
         """The statistic that `_estimate` takes, expected over any gaps under this model."""
         raise NotImplementedError
 
+    def _extra_counts(self, name: str) -> Any:
+        """What a prior adds to the counts from which the probabilities `name` are estimated."""
+        return self._prior.extra_counts(name) if self._prior else 0.0
+
     def _smoothed(self, filled: Self, n: float) -> Self:
         """`filled`, fitted to `n` rows, with no outcome ruled out only because it was not seen."""
         params, domains = filled.params, self._domains
@@ -274,12 +271,3 @@ def _is_one_row(x: Any, rows: Rows) -> bool:
     if len(rows) != 1 or isinstance(x, Mapping | Censored):
         return False
     return np.ndim(x) == 0 or (np.ndim(x) == 1 and rows.values.size > 1)
-
-
-def _compatible(first: Any, second: Any) -> bool:
-    """Whether two layouts agree wherever both are known."""
-    if first is None or second is None:
-        return True
-    if isinstance(first, tuple) and isinstance(second, tuple):
-        return len(first) == len(second) and all(map(_compatible, first, second))
-    return first == second

@@ -28,28 +28,15 @@ class CategoryTotals(Sums):
     log_ways: float
 
 
-class Multinomial(Vector):
-    """How many draws fall in each of several categories, given each row's own total.
+class CategoryCounts(Vector):
+    """A distribution of rows of counts. Subclasses have the setting `trials`."""
 
-    A row with missing cells is a multinomial over the categories that it has. `trials` is only the
-    total of the rows that `sample` draws; a fit sets it to the data's mean total.
-    """
-
-    probs: Floats = parameter(SIMPLEX)
-    trials: Any = setting()
-    columns: Any = setting()
     _has_units = False
-    _moments_are_likeliest = True
 
     def _check(self) -> None:
         super()._check()
-        if self.trials is not None:
-            vars(self)["trials"] = WHOLE.accept("Multinomial's trials", self.trials)
-
-    @property
-    def mean(self) -> Floats:
-        self._require_filled()
-        return self.probs * (self.trials or 1)
+        if (trials := vars(self)["trials"]) is not None:
+            vars(self)["trials"] = WHOLE.accept(f"{self.name}'s trials", trials)
 
     @property
     def _discrete(self) -> bool:
@@ -59,9 +46,27 @@ class Multinomial(Vector):
         wrong = ~(COUNTS.contains(rows.values) | np.isnan(rows.values))
         refuse_cells(rows, wrong, self._columns, "is not a whole number from 0 up")
 
+
+class Multinomial(CategoryCounts):
+    """How many draws fall in each of several categories, given each row's own total.
+
+    A row with missing cells is a multinomial over the categories that it has. `trials` is only the
+    total of the rows that `sample` draws; a fit sets it to the data's mean total.
+    """
+
+    probs: Floats = parameter(SIMPLEX)
+    trials: Any = setting()
+    columns: Any = setting()
+    _moments_are_likeliest = True
+
+    @property
+    def mean(self) -> Floats:
+        self._require_filled()
+        return self.probs * (self.trials or 1)
+
     def _log_likelihoods(self, block: Rows) -> Floats:
         counts = np.nan_to_num(block.values) if block.gaps else block.values
-        terms = _log_ways(counts) + xlogy(counts, self.probs).sum(axis=1)
+        terms = log_ways(counts) + xlogy(counts, self.probs).sum(axis=1)
         if block.gaps:
             terms -= xlogy(counts.sum(axis=1), self._observed_share(block))
         possible = COUNTS.contains(counts).all(axis=1) & ~np.isnan(terms)
@@ -75,7 +80,7 @@ class Multinomial(Vector):
 
     def _summarize(self, x: Floats, weights: Floats) -> CategoryTotals:
         return CategoryTotals(
-            weights.sum(), np.einsum("m,md->d", weights, x), dot(_log_ways(x), weights)
+            weights.sum(), np.einsum("m,md->d", weights, x), dot(log_ways(x), weights)
         )
 
     def _expect(self, block: Rows, weights: Floats) -> CategoryTotals:
@@ -108,5 +113,5 @@ class Multinomial(Vector):
         return loglik, partial(share_covariance, self.probs, stats.totals.sum())
 
 
-def _log_ways(counts: Floats) -> Floats:
+def log_ways(counts: Floats) -> Floats:
     return gammaln(counts.sum(axis=1) + 1) - gammaln(counts + 1).sum(axis=1)

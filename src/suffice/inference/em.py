@@ -113,7 +113,10 @@ class Run:
         self.progress.show(len(self.history) - 1, point.loglik)
 
     def _evaluate(self, bank: Bank) -> Point:
-        return Point(bank, self.rows.reduce(bank.evaluate, bank.width))
+        expected = self.rows.reduce(bank.evaluate, bank.width)
+        if bank.log_prior and math.isfinite(expected.loglik):
+            expected.loglik += bank.log_prior(bank.models()[0])
+        return Point(bank, expected)
 
     def _step(self, point: Point) -> Point:
         """One M-step and E-step, damped until it does not lose; `point` if that cannot be had."""

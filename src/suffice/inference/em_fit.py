@@ -19,14 +19,19 @@ _PATIENCE, _LOOSE = 1000, 1e-7
 
 
 @np.errstate(all="ignore")
-def fit_by_em(template: Any, rows: Rows, method: str, options: Options) -> Estimate:
+def fit_by_em(
+    template: Any, rows: Rows, method: str, options: Options, log_prior: Any = None
+) -> Estimate:
+    """Under `log_prior`, the estimate's `loglik` includes it."""
     searching = options.start is None and bool(template.blanks)
     if searching and (k := getattr(template, "k", 1)) > max(len(rows), rows.n):
         raise FitError(f"{k} components or states cannot be fitted to {len(rows)} rows. Use fewer.")
     if template._discrete and rows.values.ndim == 1:
         rows = rows.tallied()
     keep_order = options.start is not None or rows.labels is not None
-    bank = make_bank([template], Context(rows, method == "em", keep_order))
+    # A prior can tell apart members that are otherwise alike.
+    bank = make_bank([template], Context(rows, method == "em", keep_order or bool(log_prior)))
+    bank.log_prior = log_prior
     notes: list[str] = []
     with Progress(template.name) as progress:
         if searching:
@@ -49,6 +54,10 @@ def fit_by_em(template: Any, rows: Rows, method: str, options: Options) -> Estim
         if climb is not run and converged and (climb.flaw or climb.loglik < run.loglik - 0.01):
             converged, climb = _finish(run, options), run
         estimate = _reported(climb, converged)
+    if log_prior and not keep_order:
+        ordered = make_bank([template], Context(rows)).holding([estimate.model]).models()[0]
+        if math.isclose(log_prior(ordered), log_prior(estimate.model), abs_tol=1e-9):
+            estimate.model = ordered
     estimate.notes += [] if estimate.degenerate else notes
     return estimate
 

@@ -34,6 +34,7 @@ def fit(
     method: str = "ml",
     weights: Data = None,
     start: Distribution | None = None,
+    prior: Any = None,
     *,
     labels: Data = None,
     max_iter: int | None = None,
@@ -56,6 +57,8 @@ def fit(
         How many times each row counts; for a model of sequences, each sequence.
     start : Model, optional
         A filled model to search from, in place of the usual starts.
+    prior : dict or model, optional
+        As for `posterior`, whose mode is then the estimate. A blank that is left out is flat.
     labels : array-like of shape (n,), optional
         Each row's component or state where it is known; −1 or missing elsewhere.
     max_iter : int, optional
@@ -73,7 +76,7 @@ def fit(
     >>> sf.fit(sf.Normal(sd=1), [1.0, 2.0, 6.0]).params
     {'mean': 3.0, 'sd': 1.0}
     """
-    options = Options(start, max_iter, tol, restarts, seed, labels)
+    options = Options(start, max_iter, tol, restarts, seed, labels, prior)
     result = fit_quietly(model, data, method, weights, options)
     for caution in result._cautions:
         category = FitWarning if result.converged else ConvergenceWarning
@@ -92,6 +95,10 @@ def fit_quietly(model: Any, data: Data, method: str, weights: Data, options: Opt
         template, source, n_missing = model._like(data.template), data, data.n_missing
     else:
         template, source, n_missing = model._prepare(data, weights, options.labels)
+    if options.prior is not None:
+        from suffice.inference.bayes.priors import read_prior
+
+        options = replace(options, prior=read_prior(template, options.prior))
     if options.start is not None:
         options = replace(options, start=checked_start(template, options.start, source))
     if source.n == 0:
@@ -120,6 +127,10 @@ def estimate_from(template: Any, source: Rows | Summary, method: str, options: O
         source = _opened(template, source)
     if isinstance(template, Independent):
         return _by_column(template, source, method, options)
+    if options.prior:
+        from suffice.inference.bayes.mode import estimate_mode
+
+        return estimate_mode(template, source, method, options)
     if (
         isinstance(template, MarkovChain)
         and isinstance(source, SequenceRows)
@@ -185,6 +196,10 @@ def _by_column(
         else:
             column = source.statistic.columns[index]
         own = replace(options, start=options.start and options.start.parts[index])
+        if options.prior:
+            from suffice.inference.bayes.priors import column_priors
+
+            own = replace(own, prior=column_priors(template, options.prior)[index])
         # Only a normal has an unbiased form; the other columns are fitted as usual.
         own_method = "ml" if method == "unbiased" and not isinstance(part, Normal) else method
         with template._naming(index):

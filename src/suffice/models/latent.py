@@ -15,7 +15,7 @@ from suffice.models.composite import Composite
 
 #: Far more than data can tell apart, and few enough that a slip of the finger is refused at once.
 MOST_MEMBERS = 2000
-_SPREADS = "cov", "sd", "scale"
+SPREADS = "cov", "sd", "scale"
 
 
 class Latent(Composite):
@@ -42,11 +42,11 @@ class Latent(Composite):
         vars(self)["k"] = len(given)
         if any(child._discrete != given[0]._discrete for child in given):
             raise ModelError(f"{kind} cannot mix densities with probability masses.")
-        if not all(child._agrees_with(self._reader) for child in given):
+        if not all(map(self._reader._agrees_with, given)):
             raise ModelError(f"{kind}'s models must have the same variables, columns and symbols.")
-        if self._shared not in (None, *_SPREADS):
+        if self._shared not in (None, *SPREADS):
             raise ModelError(f'shared must be "cov" or None, not {self._shared!r}.')
-        for name in _SPREADS if self._shared else ():
+        for name in SPREADS if self._shared else ():
             spreads = [child.params.get(name) for child in given]
             if not all(np.array_equal(spread, spreads[0]) for spread in spreads):
                 raise ModelError(
@@ -84,7 +84,7 @@ class Latent(Composite):
         count = super()._count_free(filled)
         if self._shared:
             first = self._children[0]
-            spreads = [name for name in first.blanks if name in _SPREADS]
+            spreads = [name for name in first.blanks if name in SPREADS]
             count -= sum(filled._children[0]._n_free(name) for name in spreads) * (
                 len(self._children) - 1
             )

@@ -143,20 +143,10 @@ class Mixture(Latent, Scalar):
         return np.minimum(total, 1.0)
 
     def _quantile(self, p: Floats) -> Floats:
-        extremes = np.array([p.min(initial=0.5), p.max(initial=0.5)])
-        ends = np.array([component._quantile(extremes) for _, component in self._weighted()])
-        whole = bool(self._discrete) and not isinstance(self.components[0], Categorical)
-        return self._invert(p, ends.min(), ends.max(), whole)
+        return mixed_quantile(self, self._weighted(), p)
 
     def _moments(self) -> tuple[float, ...]:
-        weights, components = zip(*self._weighted(), strict=True)
-        means, variances, skews = np.array([c._moments()[:3] for c in components]).T
-        mean = np.dot(weights, means)
-        if not math.isfinite(mean):
-            return mean, abs(mean), math.nan
-        offsets, thirds = means - mean, np.where(variances > 0, skews * variances**1.5, 0.0)
-        var = np.dot(weights, variances + offsets**2)
-        return mean, var, np.dot(weights, thirds + 3 * offsets * variances + offsets**3) / var**1.5
+        return mixed_moments(self._weighted())
 
     @property
     def _position(self) -> tuple[float, ...]:
@@ -164,3 +154,21 @@ class Mixture(Latent, Scalar):
 
     def _bank(self, templates: Sequence[Any], context: Context) -> Bank | None:
         return MixtureBank(self, context) if len(templates) == 1 else None
+
+
+def mixed_quantile(whole: Scalar, weighted: list[tuple[float, Any]], p: Floats) -> Floats:
+    extremes = np.array([p.min(initial=0.5), p.max(initial=0.5)])
+    ends = np.array([component._quantile(extremes) for _, component in weighted])
+    counts = bool(whole._discrete) and not isinstance(weighted[0][1], Categorical)
+    return whole._invert(p, ends.min(), ends.max(), counts)
+
+
+def mixed_moments(weighted: list[tuple[float, Any]]) -> tuple[float, ...]:
+    weights, components = zip(*weighted, strict=True)
+    means, variances, skews = np.array([c._moments()[:3] for c in components]).T
+    mean = np.dot(weights, means)
+    if not math.isfinite(mean):
+        return mean, abs(mean), math.nan
+    offsets, thirds = means - mean, np.where(variances > 0, skews * variances**1.5, 0.0)
+    var = np.dot(weights, variances + offsets**2)
+    return mean, var, np.dot(weights, thirds + 3 * offsets * variances + offsets**3) / var**1.5

@@ -10,7 +10,14 @@ from suffice.core.statistics import Scatters
 
 Code = Callable[[Any], Any]
 #: What holds rows, or configures scikit-learn, and so is left out.
-_UNSAVED = "_kept", "_summaries", "_sklearn_output_config", "_metadata_request"
+_UNSAVED = (
+    "_kept",
+    "_summaries",
+    "_observed",
+    "posteriors_",
+    "_sklearn_output_config",
+    "_metadata_request",
+)
 
 
 def is_estimator(value: Any) -> bool:

@@ -13,6 +13,7 @@ from suffice.core.errors import DataError, ModelError
 from suffice.core.model import Model
 from suffice.inference.result import Fit
 from suffice.present.saved_estimators import estimator_from, estimator_record, is_estimator
+from suffice.present.saved_state import is_state, state_from, state_record
 
 FORMAT, VERSION = "suffice", 1
 _ROLES = "column", "event", "lower", "upper", "sequence", "order", "first"
@@ -21,16 +22,17 @@ _MAX_BYTES, _MAX_DEPTH = 2**30, 64
 
 
 def save(model: Any, path: str | Path) -> None:
-    """Write a model, a fit's model or an estimator. An earlier file is replaced only on success."""
+    """Write a model, estimator, summary or posterior. A failure leaves an earlier file whole."""
     write_model(model, path, None)
 
 
 def write_model(model: Any, path: str | Path, source: dict[str, str] | None) -> None:
     """`source` names, by their roles, the columns that the model itself does not."""
     model = model.model if isinstance(model, Fit) else model
-    if not isinstance(model, Model) and not is_estimator(model):
+    if not _is_saveable(model):
         raise ModelError(
-            f"Only Suffice's models and estimators can be saved, not a {type(model).__name__}."
+            "Only Suffice's models, estimators, summaries and posteriors can be saved, "
+            f"not a {type(model).__name__}."
         )
     document = {"format": FORMAT, "version": VERSION, "model": _encoded(model)}
     document |= {"source": source} if source else {}
@@ -63,14 +65,19 @@ def read_model(path: str | Path) -> tuple[Any, dict[str, str]]:
         if type(version) is not int or version < 1:
             raise ValueError(f"its version is {version!r}")
         model = _decoded(document.get("model"), 0)
-        if not isinstance(model, Model) and not is_estimator(model):
+        if not _is_saveable(model):
             raise ValueError("it holds no model")
         source = dict(document.get("source", {}))
         if not all(role in _ROLES and isinstance(name, str) for role, name in source.items()):
             raise ValueError(f"its source is {source!r:.80}")
-    except (ValueError, TypeError, OverflowError, KeyError) as error:
+    except (ValueError, TypeError, OverflowError, LookupError, AttributeError) as error:
         raise DataError(f"{path} is damaged: {str(error).rstrip('.')}.") from None
     return model, source
+
+
+def _is_saveable(value: Any) -> bool:
+    whole = type(value).__name__ in ("Summary", "Posterior") and is_state(value)
+    return isinstance(value, Model) or is_estimator(value) or whole
 
 
 def _family(name: Any) -> type[Model] | None:
@@ -86,11 +93,14 @@ def _encoded(value: Any) -> Any:
         return {"family": name, "arguments": {k: _encoded(v) for k, v in value._arguments.items()}}
     if is_estimator(value):
         return estimator_record(value, _encoded)
+    if is_state(value):
+        return state_record(value, _encoded)
     if isinstance(value, np.ndarray | np.generic):
-        return value.tolist()
+        finite = value.dtype.kind != "f" or np.isfinite(value).all()
+        return value.tolist() if finite else _encoded(value.tolist())
     if isinstance(value, list | tuple):
         return [_encoded(item) for item in value]
-    return {"float": str(value)} if isinstance(value, float) and math.isinf(value) else value
+    return {"float": str(value)} if isinstance(value, float) and not math.isfinite(value) else value
 
 
 def _decoded(value: Any, depth: int) -> Any:
@@ -99,7 +109,7 @@ def _decoded(value: Any, depth: int) -> Any:
     match value:
         case list():
             return [_decoded(item, depth + 1) for item in value]
-        case {"float": "inf" | "-inf" as text}:
+        case {"float": "inf" | "-inf" | "nan" as text}:
             return float(text)
         case {"family": name, "arguments": dict(arguments)}:
             if (family := _family(name)) is None:
@@ -110,6 +120,8 @@ def _decoded(value: Any, depth: int) -> Any:
             return family(**{key: _decoded(item, depth + 1) for key, item in arguments.items()})
         case {"estimator": name, "params": dict(params), "state": dict(state)}:
             return estimator_from(name, params, state, lambda item: _decoded(item, depth + 1))
+        case {"state": kind, "parts": list(parts)}:
+            return state_from(kind, [_decoded(part, depth + 1) for part in parts])
         case dict():
             raise ValueError(f"it has an entry with the unknown keys {list(value)!r:.80}")
     return value

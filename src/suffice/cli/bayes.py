@@ -1,0 +1,88 @@
+"""`suffice bayes`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from suffice.cli import options
+from suffice.core.errors import DataError, ModelError, SufficeError
+
+
+def bayes(
+    file: options.File,
+    column: Annotated[
+        str | None, Option("--column", "-c", metavar="COLUMN", help="The column to learn from.")
+    ] = None,
+    family: Annotated[
+        str | None,
+        Option("--family", "-f", metavar="MODEL", help="Such as poisson, or 'normal(sd=2)'."),
+    ] = None,
+    prior: Annotated[
+        list[str] | None,
+        Option(
+            metavar="NAME=MODEL",
+            help="Such as 'mean=normal(0, 2)', 'normal-inverse-gamma(0, 1, 2, 2)' or flat. "
+            "Repeat it for several parameters. By default, a weak prior.",
+        ),
+    ] = None,
+    update: Annotated[
+        Path | None, Option(metavar="FILE", help="Go on from a posterior saved with --save.")
+    ] = None,
+    level: Annotated[float, Option(help="The probability in each interval.")] = 0.95,
+    weights: options.Weights = None,
+    event: options.Event = None,
+    lower: options.Lower = None,
+    upper: options.Upper = None,
+    as_json: options.Json = False,
+    save: Annotated[Path | None, Option(metavar="FILE", help="Save the posterior as JSON.")] = None,
+    sheet: options.Sheet = None,
+    encoding: options.Encoding = None,
+    delimiter: options.Delimiter = None,
+    decimal: options.Decimal = None,
+    header: options.Header = None,
+) -> None:
+    """Print a family's posterior beside its maximum-likelihood estimate."""
+    from contextlib import suppress
+
+    from suffice.cli import columns, reporting
+    from suffice.cli.prior_names import parse_family, parse_prior
+    from suffice.data.files import read_table
+    from suffice.inference.bayes.posterior import Posterior, posterior_quietly
+    from suffice.present.posteriors import posterior_record
+    from suffice.present.saving import read_model, write_model
+
+    # A posterior may replace the one that it goes on from, since it holds all that was in it.
+    reporting.check_outputs([file], [save])
+    earlier, source = read_model(update) if update else (None, {})
+    if update and not isinstance(earlier, Posterior):
+        raise DataError(f"{update} holds no posterior. Save one with suffice bayes --save.")
+    model = earlier.template if earlier else parse_family(family or "normal")
+    if earlier and (prior or (family and parse_family(family).name != model.name)):
+        raise ModelError(f"{update} already has its prior, and the family {model.name}.")
+    if model._layout[0] == "table" or model._sequential:
+        raise ModelError(f"This command takes a family of one variable, not {model.name}.")
+    stated = parse_prior(prior) if prior else None
+    table = read_table(
+        file, sheet=sheet, encoding=encoding, delimiter=delimiter, decimal=decimal, header=header
+    )
+    with reporting.naming_places(table):
+        if not (column or lower or upper) and source:
+            column, lower, upper = map(source.get, ("column", "lower", "upper"))
+            event = event or source.get("event")
+        variable = columns.Variable.named(table, column, event, lower, upper, taken=[weights])
+        data, counts = variable.read(table, model), table.numbers(weights) if weights else None
+        if earlier:
+            result = earlier._updated(data, counts)
+        else:
+            result = posterior_quietly(model, data, stated, counts, 0)
+    fit = None
+    with suppress(SufficeError):
+        fit = result._likeliest()
+    record = {"column": str(variable)} | posterior_record(result, fit, level)
+    if save:
+        write_model(result, save, columns.roles(variable))
+    if as_json:
+        reporting.print_json(record | {"notes": [*table.notes, *result.notes]})
+    else:
+        print(variable, *table.notes, result._text(level, fit), sep="\n")

@@ -1,0 +1,364 @@
+"""`sf.posterior`, and what it returns."""
+
+import math
+import warnings
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from suffice.core.errors import DataError, FitError, FitWarning, ModelError
+from suffice.core.statistics import Each
+from suffice.core.text import estimate_text, table
+from suffice.core.types import Data, Seed
+from suffice.data.censored import Censored
+from suffice.data.intake import informative
+from suffice.families.categorical import Categorical
+from suffice.families.distribution import Distribution
+from suffice.families.square_root import SquareRoot
+from suffice.families.summary import Summary
+from suffice.inference.bayes.beliefs import Improper
+from suffice.inference.bayes.charts import data_bounds
+from suffice.inference.bayes.defaults import with_defaults
+from suffice.inference.bayes.mode import mode_given
+from suffice.inference.bayes.observed import Observed
+from suffice.inference.bayes.predictive import Predictive
+from suffice.inference.bayes.priors import Stated, names_of, or_flat, read_prior
+from suffice.inference.bayes.routes import solve
+from suffice.inference.bayes.space import each
+from suffice.inference.fit import estimate_from
+from suffice.inference.request import check_request
+from suffice.inference.result import Fit, Options
+from suffice.models.independent import Independent
+from suffice.models.latent import Latent
+
+_MOST_LINES = 60
+
+
+def posterior(
+    model: Distribution,
+    data: Data = None,
+    prior: Any = None,
+    weights: Data = None,
+    *,
+    seed: Seed = 0,
+) -> "Posterior":
+    """The distribution of a model's blanks, given data.
+
+    Parameters
+    ----------
+    model, data, weights : as for `fit`
+        With no data, the result is the prior, ready for `update`.
+    prior : dict, model or "flat", optional
+        A filled model by the name of a blank; or one model, for a lone blank or for a normal's two.
+        "flat" gives the normalised likelihood. A blank that is left out gets a weak prior.
+    seed : int or numpy.random.Generator
+        Fixes the chance, where the posterior is sampled.
+
+    Examples
+    --------
+    >>> import suffice as sf
+    >>> sf.posterior(sf.Bernoulli(), [1, 1, 0], prior=sf.Beta(2, 2)).marginal("p")
+    Beta(a=4, b=3)
+    """
+    check_request(model, "ml", Options(seed=seed))
+    return posterior_quietly(model, data, prior, weights, seed)._warned()
+
+
+def posterior_quietly(model: Any, data: Data, prior: Any, weights: Data, seed: Seed) -> "Posterior":
+    if not model.blanks:
+        raise ModelError(f"{model!r} has no blanks, so there is nothing to learn.")
+    template, observed, n_missing = observe(model, data, weights, prior)
+    seed = seed if isinstance(seed, int) else int(np.random.default_rng(seed).integers(2**32))
+    return Posterior(template, read_prior(template, prior), observed, n_missing, seed, _open(model))
+
+
+def _open(model: Any) -> list[int]:
+    """The columns whose symbols come from the data, so that later rows may bring more."""
+    parts = enumerate(getattr(model, "parts", [model]))
+    return [j for j, part in parts if isinstance(part, Categorical) and part.symbols is None]
+
+
+@np.errstate(all="ignore")
+def observe(model: Any, data: Data, weights: Data, prior: Any = None) -> tuple[Any, Any, int]:
+    """The model made ready for these data, what it keeps of them, and the number missing."""
+    if isinstance(data, Summary):
+        if weights is not None:
+            raise DataError("A summary already holds its weights; give them to summarize.")
+        data.check_suits(model)
+        template = model._like(data.template)
+        return template, observed_in(template, data), data.n_missing
+    if data is None or (isinstance(data, list | tuple) and not data):
+        return _without_data(model, prior)
+    if isinstance(model, Independent):
+        # A batch may lack a column altogether.
+        template = model._bind(data, weights)
+        rows = template._read(data, weights)
+        for index, part in enumerate(template.parts):
+            with template._naming(index):
+                part._check_rows(rows.column(index))
+        rows, n_missing = informative(rows)
+    else:
+        template, rows, n_missing = model._prepare(data, weights)
+    return template, observed_in(template, rows), n_missing
+
+
+def observed_in(template: Any, source: Any) -> Any:
+    if not isinstance(template, Independent):
+        if isinstance(source, Summary) and template._layout[0] == "number" and source.n:
+            template._check_rows(template._read(source.extent))
+        return Observed.of(template, source)
+    if isinstance(source, Summary):
+        return Each(map(observed_in, template.parts, source.statistic.columns))
+    columns = (informative(source.column(j))[0] for j in range(len(template.parts)))
+    return Each(map(Observed.of, template.parts, columns))
+
+
+def _without_data(model: Any, prior: Any) -> tuple[Any, Any, int]:
+    if isinstance(model, Independent):
+        return model, Each(Observed(1) for _ in model.parts), 0
+    given = [
+        value
+        for own in read_prior(model, prior).values()
+        for value in getattr(own, "params", {}).values()
+    ]
+    size = max([len(value) for value in given if np.ndim(value)], default=None)
+    kind, known = model._layout[0], model._layout[1:2]
+    if kind == "symbol" and known[0] is None:
+        if size is None:
+            raise ModelError(f"With no data, give {model.name} its symbols.")
+        model = model._like(Categorical(symbols=range(size)))
+    return model, Observed((known[0] or size or 1) if kind == "table" else 1), 0
+
+
+class Posterior:
+    """What data and a prior say about a model's blanks.
+
+    Attributes
+    ----------
+    template : Model
+        The model with its blanks.
+    prior : dict
+        The prior of every blank, given or by default, in a form that `posterior` accepts.
+    route : str
+        "conjugate", "quadrature", "sampling" or "enumeration".
+    n, n_missing : as for `Fit`
+    """
+
+    def __init__(
+        self, template: Any, given: Stated, observed: Any, n_missing: int, seed: int,
+        open_columns: list[int],
+    ) -> None:  # fmt: skip
+        self.template, self._observed, self.n_missing = template, observed, n_missing
+        self._seed, self._open = seed, open_columns
+        columns = observed if isinstance(observed, list) else [observed]
+        self.n = max(own.n for own in columns)
+        with np.errstate(all="ignore"):
+            self.prior = with_defaults(template, given, observed)
+        # A default that was scaled to the first rows must stay as it is.
+        self._given = self.prior if isinstance(template, Latent) else given
+        self._solution = solve(template, self.prior, observed, seed)
+        self.route = self._solution.route
+
+    @property
+    def _state(self) -> tuple[Any, ...]:
+        return self.template, self._given, self._observed, self.n_missing, self._seed, self._open
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), self._state
+
+    def _warned(self) -> "Posterior":
+        for caution in self._solution.cautions:
+            warnings.warn(f"{self.template.name}: {caution}", FitWarning, stacklevel=3)
+        return self
+
+    def update(self, data: Data, weights: Data = None) -> "Posterior":
+        """The posterior after more data. For a model of sequences, these are new sequences."""
+        return self._updated(data, weights)._warned()
+
+    def _updated(self, data: Data, weights: Data) -> "Posterior":
+        model = self.template
+        if self._open and not isinstance(data, Summary):
+            parts = list(getattr(model, "parts", [model]))
+            parts = [Categorical() if j in self._open else own for j, own in enumerate(parts)]
+            model = model._with(parts=tuple(parts)) if isinstance(model, Independent) else parts[0]
+        if data is None or (isinstance(data, list | tuple) and not data):
+            return self
+        template, observed, n_missing = observe(model, data, weights)
+        template = self.template._joined(template) if self._open else template
+        state = self._observed + observed, self.n_missing + n_missing, self._seed, self._open
+        return Posterior(template, self._given, *state)
+
+    @np.errstate(all="ignore")
+    def _each(self, what: str, *level: float) -> dict[str, Any]:
+        found = {n: self._solution.statistic(n, what, *level) for n in self.template.blanks}
+        return {name: own if np.ndim(own) else float(own) for name, own in found.items()}
+
+    @cached_property
+    def mean(self) -> dict[str, Any]:
+        """By parameter; inf or NaN where the posterior's tail is too heavy for one."""
+        return self._each("mean")
+
+    @cached_property
+    def sd(self) -> dict[str, Any]:
+        return self._each("sd")
+
+    @cached_property
+    def mode(self) -> dict[str, Any]:
+        """The peak of the joint density; over a variance, where the prior was stated for one."""
+        with np.errstate(all="ignore"):
+            found = self._solution.mode()
+        return {n: found[n] if np.ndim(found[n]) else float(found[n]) for n in self.template.blanks}
+
+    @cached_property
+    def median(self) -> dict[str, Any]:
+        return self._each("quantile", 0.5)
+
+    def interval(self, level: float = 0.95) -> dict[str, tuple[Any, Any]]:
+        """Credible intervals, with equal probability on each side."""
+        if not (isinstance(level, float) and 0 < level < 1):
+            raise ModelError(f"The level must lie between 0 and 1, such as 0.95, not {level!r}.")
+        low, high = (self._each("quantile", (1 + sign * level) / 2) for sign in (-1, 1))
+        return {name: (low[name], high[name]) for name in low}
+
+    @np.errstate(all="ignore")
+    def marginal(self, name: str, *index: int) -> Any:
+        """The distribution of one parameter, or of one entry of it, as a model."""
+        if name not in self.template.blanks:
+            raise ModelError(f"{name!r} is not among the blanks, {list(self.template.blanks)}.")
+        if not index:
+            return self._solution.marginal(name)
+        shape = self._solution.shape(name)
+        if len(index) != len(shape) or not all(
+            0 <= i < n for i, n in zip(index, shape, strict=True)
+        ):
+            raise ModelError(f"{name} has the shape {shape}, and no entry {index}.")
+        return self._solution.entry(name, index)
+
+    @np.errstate(all="ignore")
+    def sample(self, n: int, seed: Seed = None) -> list[Any]:
+        """Draw `n` filled models."""
+        if not isinstance(n, int | np.integer) or n < 0:
+            raise ModelError(f"The number of draws must be a whole number, 0 or more, not {n!r}.")
+        drawn = self._solution.draw(np.random.default_rng(seed), int(n)) if n else {}
+        return [self.template.fill(**params) for params in each(drawn)]
+
+    @cached_property
+    def log_evidence(self) -> float:
+        """log ∫ p(data | θ)·p(θ) dθ. An improper prior enters as it is written, unnormalised."""
+        with np.errstate(all="ignore"):
+            return float(self._solution.log_evidence())
+
+    @cached_property
+    def predictive(self) -> Any:
+        """The distribution of a new row."""
+        with np.errstate(all="ignore"):
+            model = self._solution.predictive()
+        jumps = isinstance(model, Predictive) and self._settled_range != (-math.inf, math.inf)
+        return model._with(posterior=self) if jumps and self.route == "quadrature" else model
+
+    @cached_property
+    def _settled_range(self) -> tuple[float, float]:
+        """The values that no bound among the blanks can rule out."""
+        ranges = data_bounds(self.template, self._observed).values()
+        least, most = self._observed.ends if ranges else (0, 0)
+        below, above = (any(math.isinf(own[side]) for own in ranges) for side in (0, 1))
+        return least if below else -math.inf, most if above else math.inf
+
+    def _log_chance(self, lower: float | None, upper: float | None) -> float:
+        """The predictive density of a value, or probability of a range, as a ratio of evidences."""
+        try:
+            return self._updated(Censored([lower], [upper]), None).log_evidence - self.log_evidence
+        except (DataError, FitError):
+            return -math.inf
+
+    def _likeliest(self) -> Fit:
+        """The maximum-likelihood fit to all the data so far."""
+        template, (source, *more) = self.template, self._observed.sources(self.template)
+        with np.errstate(all="ignore"):
+            if more:
+                source = self._observed
+                estimate = mode_given(template, or_flat({}, template.blanks), source, Options())
+            else:
+                estimate = estimate_from(template, source, "ml", Options())
+        return Fit(template, estimate, "ml", source, self.n_missing, Options())
+
+    @property
+    def _is_proper(self) -> bool:
+        """Whether the prior is."""
+        return not any(isinstance(model, Improper) for model in self.prior.values())
+
+    @property
+    def diagnostics(self) -> dict[str, float]:
+        """Where the route is sampling, `effective_draws` and `r_hat`."""
+        return getattr(self._solution, "diagnostics", {})
+
+    @property
+    def notes(self) -> list[str]:
+        """All that must be known to read this posterior, in plain words."""
+        unfair = ["The prior is improper, so the evidence has an arbitrary constant."]
+        heavy = [name for name, sd in self.sd.items() if not np.isfinite(sd).all()]
+        tails = [f"The tail of {' and '.join(heavy[:5])} is too heavy for an sd; use the interval."]
+        found = [*self._solution.cautions, *self._solution.notes]
+        return found + tails * bool(heavy) + unfair * (not self._is_proper)
+
+    def _entries(self, level: float) -> Iterator[tuple[str, str, tuple[int, ...], list[float]]]:
+        """Each number's label, parameter and index; then its mean, sd and interval."""
+        intervals = self.interval(level)
+        for label, name, at in self.template._with(**self.mean)._entries():
+            if name in intervals:
+                parts = self.mean[name], self.sd[name], *intervals[name]
+                yield label, name, at, [float(np.asarray(part)[at]) for part in parts]
+
+    def _text(self, level: float = 0.95, beside: Any = None) -> str:
+        """`beside` is a maximum-likelihood fit."""
+        rows = [
+            ["parameter", "mean ± sd", f"{level * 100:g}% interval"] + ["ML ± se"] * bool(beside)
+        ]
+        for label, name, at, (mean, sd, *ends) in islice(self._entries(level), _MOST_LINES):
+            unit = sd if math.isfinite(sd) else (ends[1] - ends[0]) / 4
+            shown = [estimate_text(end, unit).partition(" ")[0] for end in ends]
+            rows.append(
+                [
+                    label,
+                    estimate_text(mean, sd) if math.isfinite(mean) else str(mean),
+                    " to ".join(shown),
+                ]
+            )
+            if beside:
+                rows[-1].append(
+                    estimate_text(
+                        *[float(np.asarray(own[name])[at]) for own in (beside.params, beside.se)]
+                    )
+                )
+        rows += [["..."] + [""] * (len(rows[0]) - 1)] * (len(rows) > _MOST_LINES)
+        missing = f", {self.n_missing:,} missing" * bool(self.n_missing)
+        return "\n".join(
+            [
+                f"{self.template.name} posterior ({self.route}), n = {self.n:,.10g}{missing}",
+                table(rows, "<" * len(rows[0])),
+                *[
+                    f"prior of {name}: {text}"
+                    for name, text in islice(self._prior_texts().items(), _MOST_LINES)
+                ],
+                f"log evidence {self.log_evidence:.3f}",
+                *self.notes,
+            ]
+        )
+
+    def _prior_texts(self) -> dict[str, str]:
+        texts = {}
+        for key, model in self.prior.items():
+            name = " and ".join(names_of(key))
+            if isinstance(model, Improper):
+                own = f"det({name})" if np.ndim(self.mean[key]) == 2 else name
+                texts[name] = f"∝ {own}^{model.power:g}" if model.power else "flat"
+            else:
+                squared = isinstance(model, SquareRoot)
+                texts[name + "²" * squared] = repr(model.model if squared else model)
+        return texts
+
+    def __repr__(self) -> str:
+        return self._text()

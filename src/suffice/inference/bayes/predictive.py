@@ -1,0 +1,144 @@
+"""The distribution of a new row, where it has no formula."""
+
+import math
+from collections.abc import Callable, Hashable
+from functools import cached_property, reduce
+from typing import Any
+
+import numpy as np
+
+from suffice.core.domains import SIMPLEX, normalized
+from suffice.core.errors import ModelError
+from suffice.core.model import setting
+from suffice.core.types import Data, Floats
+from suffice.data.censored import Censored
+from suffice.data.rows import Rows
+from suffice.families.scalar import Scalar
+from suffice.inference.bayes.space import each
+from suffice.models.mixture import mixed_moments, mixed_quantile
+
+
+class Predictive(Scalar):
+    """`model` averaged over a posterior: `values` has an array for each blank, by `weights`.
+
+    Where a blank bounds the data, an average would fall in steps beyond the values seen. There the
+    `posterior` is integrated again.
+    """
+
+    model: Any = setting()
+    values: Any = setting()
+    weights: Any = setting()
+    posterior: Any = setting()
+    _summarizable = False
+
+    def _check(self) -> None:
+        vars(self)["weights"] = SIMPLEX.accept("weights", self.weights)
+        vars(self)["values"] = tuple(np.array(own, float) for own in self.values)
+        if [len(own) for own in self.values] != [len(self.weights)] * len(self.model.blanks):
+            raise ModelError("A Predictive needs a value of each blank for each weight.")
+
+    @cached_property
+    def _members(self) -> list[tuple[float, Any]]:
+        alternatives = each(dict(zip(self.model.blanks, self.values, strict=True)))
+        return list(zip(self.weights, (self.model.fill(**p) for p in alternatives), strict=True))
+
+    @property
+    def _key(self) -> Any:
+        return self.model, *[own.tobytes() for own in (*self.values, self.weights)]
+
+    @property
+    def name(self) -> str:
+        return f"Predictive({self.model.name})"
+
+    def __repr__(self) -> str:
+        return f"Predictive({self.model!r}, averaged over {len(self.weights):,} points)"
+
+    @property
+    def _discrete(self) -> Hashable:
+        return self.model._discrete
+
+    @property
+    def _sequential(self) -> bool:  # type: ignore[override]
+        return self.model._sequential
+
+    @property
+    def _layout(self) -> Any:
+        return self._members[0][1]._layout
+
+    def _read(self, data: Data, weights: Data = None) -> Rows:
+        return self._members[0][1]._read(data, weights)
+
+    def _log_average(self, logs: Callable[[Any], Any]) -> Any:
+        with np.errstate(all="ignore"):
+            return reduce(np.logaddexp, (math.log(w) + logs(m) for w, m in self._members))
+
+    def logpdf(self, x: Data) -> Any:
+        if self._sequential:
+            return self._log_average(lambda model: model.logpdf(x))
+        if self._layout[0] != "number" or isinstance(x, Censored):
+            return super().logpdf(x)
+        return self._elementwise(lambda flat: super(Predictive, self).logpdf(flat), x)
+
+    def loglik(self, data: Data, weights: Data = None) -> float:
+        if self._sequential:
+            return float(np.sum(self.logpdf(data) * (1 if weights is None else np.array(weights))))
+        return super().loglik(data, weights)
+
+    def _log_likelihoods(self, block: Rows) -> Floats:
+        result = self._log_average(lambda model: model._log_likelihoods(block))
+        if block.upper is None:
+            beyond = self._beyond(block.values)
+            result[beyond] = [self.posterior._log_chance(x, x) for x in block.values[beyond]]
+        return result
+
+    def _beyond(self, x: Floats) -> Any:
+        if self.posterior is None:
+            return []
+        least, most = self.posterior._settled_range
+        return np.flatnonzero(((x < least) | (x > most)) & np.isfinite(x))
+
+    def _one_variable(self) -> list[tuple[float, Any]]:
+        if self._layout[0] == "table" or self._sequential:
+            raise ModelError("A cdf, quantiles and moments need a model of one variable.")
+        return self._members
+
+    @property
+    def _bounds(self) -> tuple[float, float]:
+        lows, highs = zip(*[model._bounds for _, model in self._one_variable()], strict=True)
+        return min(lows), max(highs)
+
+    def _tail(self, formula: str, x: Floats) -> Floats:
+        result = np.minimum(sum(w * m._tail(formula, x) for w, m in self._one_variable()), 1.0)
+        for at in self._beyond(x):
+            upper = x[at] > self.posterior._settled_range[1]
+            tail = math.exp(
+                self.posterior._log_chance(*((x[at], None) if upper else (None, x[at])))
+            )
+            result[at] = tail if upper == (formula == "_sf") else 1 - tail
+        return result
+
+    def _quantile(self, p: Floats) -> Floats:
+        return mixed_quantile(self, self._one_variable(), p)
+
+    def _moments(self) -> tuple[float, ...]:
+        # Points so light that only rounding keeps them must not make a moment infinite.
+        weighted = [(w, m) for w, m in self._one_variable() if w > 1e-6 or math.isfinite(m.var)]
+        return mixed_moments(weighted)
+
+    @property
+    def mean(self) -> Any:
+        if self._layout[0] == "table":
+            return sum(w * model.mean for w, model in self._members)
+        return super().mean
+
+    def sample(self, n: Any, seed: Any = None) -> Any:
+        if not self._sequential:
+            return super().sample(n, seed)
+        rng = np.random.default_rng(seed)
+        return self._members[rng.choice(len(self.weights), p=self.weights)][1].sample(n, rng)
+
+    def _sample(self, rng: np.random.Generator, n: int) -> Any:
+        counts = rng.multinomial(n, normalized(self.weights)).tolist()
+        pairs = zip(self._members, counts, strict=True)
+        drawn = [model._sample(rng, count) for (_, model), count in pairs if count or not n]
+        return rng.permutation(np.concatenate(drawn))
