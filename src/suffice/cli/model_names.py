@@ -6,14 +6,24 @@ from typing import Any
 
 from suffice.core.errors import ModelError
 from suffice.families.catalog import ALL
+from suffice.families.histogram import Histogram
+from suffice.families.kernel_density import KernelDensity
 from suffice.families.shifted import Shifted
 
 _ALIASES = {
     "t": "studentt", "student": "studentt", "gaussian": "normal", "norm": "normal",
     "lognorm": "lognormal", "expon": "exponential", "gpd": "generalizedpareto",
     "genpareto": "generalizedpareto", "nbinom": "negativebinomial", "negbin": "negativebinomial",
+    "kde": "kerneldensity", "kernel": "kerneldensity", "hist": "histogram",
 }  # fmt: skip
-_FAMILIES: dict[str, Any] = {family.__name__.lower(): family for family in (*ALL, Shifted)}
+_FAMILIES: dict[str, Any] = {
+    family.__name__.lower(): family for family in (*ALL, Shifted, KernelDensity, Histogram)
+}
+#: What can be set on each family of no fixed form. The first may go without its name.
+_SETTINGS: dict[Any, tuple[str, ...]] = {
+    KernelDensity: ("bandwidth", "low", "high"),
+    Histogram: ("bins",),
+}
 
 
 def parse_models(texts: list[str]) -> list[Any]:
@@ -59,6 +69,8 @@ def _parse(text: str) -> Any:
         hint = f"Did you mean {near[0]}?" if near else f"Choose from {', '.join(_FAMILIES)}."
         raise ModelError(f"There is no family {form[1]!r}. {hint}")
     given = split_models(form[2] or "")
+    if family in _SETTINGS:
+        return _free_form(family, given)
     arguments = {"model": _parse(given.pop(0))} if family is Shifted and given else {}
     for argument in given:
         key, _, value = (part.strip() for part in argument.lower().partition("="))
@@ -74,3 +86,21 @@ def _parse(text: str) -> Any:
                 * (family is Shifted)
             ) from None
     return family(**arguments)
+
+
+def _free_form(family: Any, given: list[str]) -> Any:
+    """As in `kde(cv, low=0)` or `histogram(bins=20)`."""
+    known, settings = _SETTINGS[family], dict[str, Any]()
+    for argument in given:
+        key, _, value = (part.strip(" '\"") for part in argument.lower().rpartition("="))
+        if (key := key or known[0]) not in known or key in settings:
+            raise ModelError(
+                f"{family.__name__} takes {', '.join(known)}, each once: {argument!r}."
+            )
+        try:
+            settings[key] = int(value) if value.isdigit() else float(value)
+        except ValueError:
+            settings[key] = value
+    if settings.keys() & {"low", "high"}:
+        settings["bounds"] = settings.pop("low", None), settings.pop("high", None)
+    return family(**settings)

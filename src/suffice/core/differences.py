@@ -16,13 +16,16 @@ _STEP = 2e-4
 
 
 def numerical_score(
-    loglik: Callable[[M], float], model: M, names: Sequence[str], n: float, information: Floats
-) -> Score:
+    loglik: Callable[[M], float], model: M, names: Sequence[str], n: float, information: Floats,
+    noise: float = 0.0,
+) -> Score:  # fmt: skip
     """Differentiate `loglik` by the parameters `names`; the other derivatives are left at zero.
 
     `information` is a rough guess at the curvature per row. Differences are taken along axes on
-    which it is the identity, so that a narrow ridge is measured along and across.
+    which it is the identity, so that a narrow ridge is measured along and across. `noise` is the
+    rounding error of a row's term, which longer steps outgrow.
     """
+    step = min(max(_STEP, noise**0.25), 0.1)
     order = list(model._domains)
     index = [order.index(name) for name in names]
     size = len(index)
@@ -32,8 +35,8 @@ def numerical_score(
     if size and np.isfinite(value):
         guess = information[np.ix_(index, index)]
         root = np.linalg.cholesky(guess + np.diag(0.1 + 1e-14 * guess.diagonal()))
-        axes = np.linalg.inv(root) * _STEP
-        jacobian[:, index] = root.T / _STEP
+        axes = np.linalg.inv(root) * step
+        jacobian[:, index] = root.T / step
 
         def probe(direction: Floats) -> tuple[float, float]:
             ahead = loglik(model._moved(names, direction.tolist()))

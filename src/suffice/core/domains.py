@@ -113,6 +113,44 @@ class Probability(Domain):
         return (value * n + 0.5) / (n + 1)
 
 
+class Between(Domain):
+    """An open interval, moved as a probability is, or as a positive number if an end is open."""
+
+    def __init__(self, low: float, high: float) -> None:
+        super().__init__(f"a number strictly between {low:g} and {high:g}")
+        self.low, self.high = low, high
+        bounded = math.isfinite(high - low)
+        self._inner = Probability("") if bounded else Positive("")
+        self._origin = low if math.isfinite(low) else high
+        self._unit = high - low if bounded else 1.0 if math.isfinite(low) else -1.0
+
+    def _holds(self, value: Any) -> bool:
+        return self.low < value < self.high
+
+    def _share(self, value: Any) -> Any:
+        return (value - self._origin) / self._unit
+
+    def move(self, value: Any, step: Any) -> Any:
+        step = step if self._unit > 0 else -step
+        return self._origin + self._unit * self._inner.move(self._share(value), step)
+
+    def slope(self, value: Any) -> Any:
+        return abs(self._unit) * self._inner.slope(self._share(value))
+
+    def coordinate(self, value: Any) -> Any:
+        return math.copysign(1, self._unit) * self._inner.coordinate(self._share(value))
+
+    def from_coordinate(self, coordinate: Any) -> Any:
+        share = self._inner.from_coordinate(math.copysign(1, self._unit) * coordinate)
+        return self._origin + self._unit * share
+
+
+def between(low: float, high: float) -> Domain:
+    """The numbers strictly between two ends, which may be infinite."""
+    usual = {(-math.inf, math.inf): REAL, (0, math.inf): POSITIVE}
+    return usual.get((low, high)) or Between(float(low), float(high))
+
+
 class Whole(Positive):
     def accept(self, name: str, value: Any) -> Any:
         return int(super().accept(name, value))

@@ -1,14 +1,16 @@
 """A model is an immutable value with blanks."""
 
 import inspect
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, NoReturn, Self, dataclass_transform
+from typing import Any, ClassVar, NoReturn, Self, TypeVar, dataclass_transform
 
 import numpy as np
 
-from suffice.core.domains import LOCATION, WHOLE, Domain
+from suffice.core.domains import LOCATION, WHOLE, Domain, between
 from suffice.core.errors import ModelError
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -17,9 +19,22 @@ class _Field:
     default: Any = None
 
 
-def parameter(domain: Domain) -> Any:
-    """Declare a parameter, which is a blank until it is given or fitted."""
+def parameter(domain: Domain | tuple[float, float]) -> Any:
+    """Declare a parameter, which is a blank until it is given or fitted.
+
+    Its domain is one such as `sf.POSITIVE`, or the two ends of an open interval.
+    """
+    if isinstance(domain, tuple) and len(domain) == 2 and domain[0] < domain[1]:
+        domain = between(*domain)
+    if not isinstance(domain, Domain):
+        raise ModelError(
+            "A parameter's domain is sf.REAL, sf.POSITIVE, sf.NON_NEGATIVE, sf.PROBABILITY, "
+            f"sf.WHOLE or a pair (low, high), not {domain!r:.60}."
+        )
     return _Field(domain)
+
+
+Parameter = parameter
 
 
 def setting(default: Any = None) -> Any:
@@ -107,7 +122,15 @@ class Model(_Declared):
         model = object.__new__(type(self))
         vars(model).update(vars(self), **values)
         vars(model).pop("_scorer", None)
+        vars(model).pop("_cache", None)
         return model
+
+    def _cached(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """What depends on the model alone is worked out once. Copies do not inherit it."""
+        cache = vars(self).setdefault("_cache", {})
+        if key not in cache:
+            cache[key] = compute()
+        return cache[key]
 
     def _blanked(self) -> Self:
         """A copy in which all that is usually estimated is blank."""
@@ -192,7 +215,7 @@ class Model(_Declared):
         shown = (
             f"{name}={_shown(value)}"
             for name, value in self._arguments.items()
-            if _frozen(value) != self._defaults[name]
+            if isinstance(value, np.ndarray) or _frozen(value) != self._defaults[name]
         )
         return f"{type(self).__name__}({', '.join(shown)})"
 

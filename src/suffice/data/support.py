@@ -65,3 +65,10 @@ POSITIVE_REALS = Support("numbers above 0", 0.0, advice=_BELOW_ZERO)
 NON_NEGATIVE_REALS = Support("numbers from 0 up", 0.0, closed=True, advice=_BELOW_ZERO)
 UNIT_INTERVAL = Support("numbers strictly between 0 and 1", 0.0, 1.0)
 COUNTS = Support("whole numbers from 0 up", 0.0, closed=True, whole=True)
+INTEGERS = Support("whole numbers", closed=True, whole=True)
+
+
+def support_between(low: float, high: float, whole: bool) -> Support:
+    """The numbers from `low` to `high`, both included."""
+    kind = "whole numbers" if whole else "numbers"
+    return Support(f"{kind} from {low:g} to {high:g}", float(low), float(high), True, whole)

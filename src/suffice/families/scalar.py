@@ -84,6 +84,10 @@ class Scalar(Distribution):
         """The mean, the variance, the skewness and, where a fit needs it, the excess kurtosis."""
         raise NotImplementedError
 
+    def _rough_moments(self) -> tuple[float, ...]:
+        """A centre and a squared width, for checks that EM makes at every step."""
+        return self._moments()
+
     def _elementwise(self, function: Callable[[Floats], Floats], x: Data) -> Any:
         self._require_filled()
         values = as_floats(x)

@@ -1,0 +1,223 @@
+"""Polynomial regression that starts at a high degree and drops the terms that do not pay."""
+
+import math
+import warnings
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from suffice.core.dot import dot
+from suffice.core.errors import DataError, FitWarning, ModelError
+from suffice.core.statistics import Moments
+from suffice.core.text import estimate_text, table
+from suffice.core.types import Data, Floats
+from suffice.data.arrays import as_column, as_floats
+from suffice.data.tables import read_matrix
+from suffice.models.polynomial import Polynomial
+
+_CRITERIA = {"bic": "BIC", "aic": "AIC", "cv": "cross-validation"}
+_USUAL_DEGREE, _MOST_DEGREE = 12, 100
+_EPSILON = float(np.finfo(float).eps)
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class PolynomialFit:
+    """A polynomial regression, and how its degree was chosen.
+
+    Attributes
+    ----------
+    model : Polynomial
+    by : str or None
+        The criterion; None if the degree was given.
+    path : dict of arrays, with an entry for each degree from 0
+        "degree", "sd", "loglik", "aic", "bic", and "cv": the mean squared error in predicting each
+        row from the others.
+    n_missing : int
+        The rows left out because x or y is missing.
+    """
+
+    model: Polynomial
+    by: str | None
+    path: dict[str, Any]
+    n_missing: int
+
+    @property
+    def degree(self) -> int:
+        return self.model.degree
+
+    @property
+    def coefficients(self) -> Floats:
+        """Of 1, x, x²…"""
+        return self.model.coefficients
+
+    @property
+    def sd(self) -> float:
+        return self.model.sd
+
+    @property
+    def loglik(self) -> float:
+        return float(self.path["loglik"][self.degree])
+
+    @property
+    def aic(self) -> float:
+        return float(self.path["aic"][self.degree])
+
+    @property
+    def bic(self) -> float:
+        return float(self.path["bic"][self.degree])
+
+    @property
+    def cov(self) -> Floats:
+        """Of the coefficients, given the degree, with the unbiased variance of the noise."""
+        root = self.model._powers() * (self.model._unbiased_sd / math.sqrt(self.model.n))
+        return root.T @ root
+
+    @property
+    def se(self) -> dict[str, Any]:
+        """The standard errors of "coefficients" and "sd"."""
+        model = self.model
+        sizes = np.hypot.reduce(model._powers(), axis=0) / math.sqrt(model.n)
+        return {"coefficients": sizes * model._unbiased_sd, "sd": self.sd / math.sqrt(2 * model.n)}
+
+    def predict(self, x: Data) -> Any:
+        """The mean of y at each x. For intervals, see `model.interval`."""
+        return self.model.predict(x)
+
+    def __repr__(self) -> str:
+        se, rows = self.se, [("term", "estimate ± se")]
+        for power, pair in enumerate(zip(self.coefficients, se["coefficients"], strict=True)):
+            text = estimate_text(*pair) if np.isfinite(pair[0]) else "out of range"
+            rows.append((f"x^{power}" if power > 1 else ["1", "x"][power], text))
+        rows.append(("sd", estimate_text(self.sd, se["sd"])))
+        chosen = self.by and f", chosen from 0 to {self.path['degree'][-1]} by {_CRITERIA[self.by]}"
+        missing = f", {self.n_missing:,} missing" * bool(self.n_missing)
+        return "\n".join(
+            [
+                f"Polynomial of degree {self.degree}{chosen or ''}, n = {self.model.n:,.10g}{missing}",
+                table(rows, "<<"),
+                f"loglik {self.loglik:.3f}, AIC {self.aic:.3f}, BIC {self.bic:.3f}",
+            ]
+        )
+
+
+def fit_polynomial(
+    x: Data, y: Data, degree: int | None = None, *, max_degree: int | None = None, by: str = "bic",
+    weights: Data = None,
+) -> PolynomialFit:  # fmt: skip
+    """Fit y = polynomial(x) + normal noise by maximum likelihood.
+
+    Parameters
+    ----------
+    x, y : array-like of shape (n,)
+        A row in which either is missing is left out.
+    degree : int, optional
+        By default the terms are dropped from `max_degree` down, and the best degree is kept.
+    max_degree : int, default 12, or less for few rows
+    by : {"bic", "aic", "cv"}
+        "cv" is exact leave-one-out cross-validation.
+    weights : array-like of shape (n,), optional
+        How many times each row counts.
+
+    Examples
+    --------
+    >>> import suffice as sf
+    >>> sf.fit_polynomial(range(6), [1.1, 2.9, 5.0, 7.1, 8.9, 11.0]).degree
+    1
+    """
+    if by not in _CRITERIA:
+        raise ModelError(f"The criterion must be one of {list(_CRITERIA)}, not {by!r}.")
+    if degree is not None and max_degree is not None:
+        raise ModelError("Give degree to fix it, or max_degree to choose it, but not both.")
+    x, y, weights, n_missing = _read(x, y, weights)
+    top = _top_degree(max_degree if degree is None else degree, x, float(weights.sum()))
+    with np.errstate(all="ignore"):
+        full, path = _descend(x, y, weights, top)
+    if degree is not None and full.degree < degree:
+        raise DataError(f"The values of x are too close together for a degree above {full.degree}.")
+    chosen = int(path[by].argmin()) if degree is None else degree
+    if degree is None and max_degree is None and chosen == _USUAL_DEGREE:
+        message = f"The best degree is the highest tried, {chosen}. Raise max_degree."
+        warnings.warn(message, FitWarning, stacklevel=2)
+    kept = slice(chosen + 1)
+    model = Polynomial(
+        full.terms[kept], path["sd"][chosen], full.centre, full.scale, full.recurrence[kept, kept],
+        full.n,
+    )  # fmt: skip
+    return PolynomialFit(model, by if degree is None else None, path, n_missing)
+
+
+def _read(x: Data, y: Data, weights: Data) -> tuple[Floats, Floats, Floats, int]:
+    columns = {name: as_column(as_floats(own, name), name) for name, own in (("x", x), ("y", y))}
+    rows = read_matrix(columns, weights, ("x", "y"), 2)
+    missing, counted = np.isnan(rows.values).any(axis=1), rows.weights > 0
+    rows = rows[counted & ~missing]
+    if not rows.n > 1:
+        raise DataError("A regression needs two rows with both x and y; weights count as rows.")
+    return rows.values[:, 0], rows.values[:, 1], rows.weights, int((missing & counted).sum())
+
+
+def _top_degree(asked: Any, x: Floats, n: float) -> int:
+    most = min(len(np.unique(x)) - 1, math.ceil(n) - 2, _MOST_DEGREE)
+    if asked is None:
+        # With few rows to spare, every criterion favours a curve through the noise.
+        return min(most, _USUAL_DEGREE, max(int(n / 3), 2 * (n > 4), 1))
+    if not (isinstance(asked, int | np.integer) and 0 <= asked <= _MOST_DEGREE):
+        raise ModelError(f"A degree is a whole number from 0 to {_MOST_DEGREE}, not {asked!r}.")
+    if asked > most:
+        raise DataError(
+            f"These data allow a degree of at most {most}, not {asked}: each term needs a distinct "
+            "x, and the noise needs one row more."
+        )
+    return int(asked)
+
+
+def _descend(x: Floats, y: Floats, weights: Floats, top: int) -> tuple[Polynomial, dict[str, Any]]:
+    """The fit of the highest degree and the criteria of all, by Arnoldi's orthogonalisation.
+
+    On an orthonormal basis, dropping a term leaves the others as they are.
+    """
+    n = float(weights.sum())
+    shares, centre = weights / n, Moments.of(x, weights).mean
+    scale, level = abs(x - centre).max() or 1.0, Moments.of(y, weights).mean
+    z, unit = (x - centre) / scale, abs(y - level).max() or abs(level) or 1.0
+    basis, recurrence = np.ones((top + 1, len(x))), np.eye(top + 1)
+    residuals, leverages, own = (y - level) / unit, np.zeros(len(x)), np.minimum(weights, 1) / n
+    terms, variances, errors = [], [], []
+    for k, line in enumerate(basis):
+        if k:
+            line[:] = z * basis[k - 1]
+            before = math.sqrt(dot(line * line, shares))
+            for j in [*range(k)] * 2:
+                recurrence[k, j] += (overlap := dot(line * shares, basis[j]))
+                line -= overlap * basis[j]
+            recurrence[k, k] = math.sqrt(dot(line * line, shares))
+            # What is left of a term that the earlier ones nearly span is rounding error.
+            if not recurrence[k, k] > 1e-10 * before:
+                break
+            line /= recurrence[k, k]
+        terms.append(dot(residuals * shares, line))
+        residuals -= terms[-1] * line
+        leverages += own * line * line
+        variances.append(dot(residuals * residuals, shares))
+        errors.append(
+            dot((residuals / (1 - leverages)) ** 2, shares)
+            if leverages.max() < 1 - 1e-9
+            else math.inf
+        )
+    # An exact fit leaves only rounding, which further terms must get no credit for fitting.
+    floor = (8 * _EPSILON * max(abs(y).max() / unit, 1.0)) ** 2
+    degrees, sds = np.arange(len(terms)), np.sqrt(np.maximum(variances, floor)) * unit
+    loglik = -n * (np.log(sds) + math.log(2 * math.pi * math.e) / 2)
+    path = {
+        "degree": degrees,
+        "sd": sds,
+        "loglik": loglik,
+        "aic": 2 * (degrees + 2) - 2 * loglik,
+        "bic": math.log(n) * (degrees + 2) - 2 * loglik,
+        "cv": np.maximum(errors, 100 * floor) * unit**2,
+    }
+    multiples = np.array(terms) * unit + level * (degrees == 0)
+    return Polynomial(
+        multiples, sds[-1], centre, scale, recurrence[np.ix_(degrees, degrees)], n
+    ), path
