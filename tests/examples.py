@@ -1,5 +1,7 @@
 """One ordinary member of every family of one variable."""
 
+from scipy import stats
+
 import suffice as sf
 
 CONTINUOUS = [
@@ -81,3 +83,11 @@ SEQUENTIAL = [
     sf.HMM(COMPOSED[-1].components, 2, [0.5, 0.5], STICKY),
     sf.HMM([COMPOSED[2], sf.Normal(20, 1)], 2, [0.5, 0.5], STICKY),
 ]
+FREE_FORM = [
+    sf.KernelDensity(0.4, points=[0.0, 1.0, 3.0], weights=[1, 2, 1]),
+    sf.KernelDensity(0.3, (0, 2), [0.1, 0.5, 1.7]),
+    sf.KernelDensity([0.5, 2.0], points=[[0.0, 1.0], [2.0, 5.0]], columns=["a", "b"]),
+    sf.Histogram([0.0, 1.0, 3.0, 7.0], [0.21, 0.48, 0.31]),
+    sf.Histogram([[0.0, 1.0, 3.0], [0.0, 2.0, 3.0]], [[0.1, 0.2], [0.3, 0.4]]),
+]
+FROM_SCIPY = [sf.from_scipy(stats.skewnorm(3, 1, 2)), sf.from_scipy(stats.logser(0.7))]

@@ -2,13 +2,13 @@ import numpy as np
 import pytest
 
 import suffice as sf
-from examples import CATEGORICAL, COMPOSED, SCALAR, SEQUENTIAL, VECTOR
+from examples import CATEGORICAL, COMPOSED, FREE_FORM, FROM_SCIPY, SCALAR, SEQUENTIAL, VECTOR
 from suffice.testing import check_model
 
+EVERY = SCALAR + CATEGORICAL + VECTOR + COMPOSED + SEQUENTIAL + FREE_FORM + FROM_SCIPY
 
-@pytest.mark.parametrize(
-    "model", SCALAR + CATEGORICAL + VECTOR + COMPOSED + SEQUENTIAL, ids=lambda model: model.name
-)
+
+@pytest.mark.parametrize("model", EVERY, ids=lambda model: model.name)
 def test_every_model_keeps_the_contract(model):
     check_model(model)
 
@@ -16,9 +16,7 @@ def test_every_model_keeps_the_contract(model):
 def test_the_examples_cover_every_family():
     public = [getattr(sf, name) for name in sf.__all__]
     families = {x for x in public if isinstance(x, type) and hasattr(x, "logpdf")}
-    assert {
-        type(model) for model in SCALAR + CATEGORICAL + VECTOR + COMPOSED + SEQUENTIAL
-    } == families
+    assert {type(model) for model in EVERY} == families - {sf.Continuous, sf.Discrete}
 
 
 @pytest.mark.parametrize(
@@ -34,6 +32,9 @@ def test_the_examples_cover_every_family():
         sf.HMM(sf.Normal(), 2),
         sf.MarkovChain(),
         sf.Multinomial(),
+        sf.KernelDensity(),
+        sf.KernelDensity("silverman", (0, None)),
+        sf.Histogram(),
         sf.Mixture(sf.Normal(), 2),
         sf.Independent([sf.Gamma(), sf.Poisson()]),
     ],

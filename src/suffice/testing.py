@@ -1,6 +1,8 @@
 """The contract that every model keeps, as a test that users can run on their own families."""
 
+import copy
 import pickle
+import sys
 import tempfile
 import warnings
 from pathlib import Path
@@ -10,7 +12,9 @@ import numpy as np
 from numpy.testing import assert_allclose, assert_array_equal
 
 import suffice as sf
+from suffice.data.support import Support
 from suffice.families.distribution import Distribution
+from suffice.families.free_form import FreeForm
 from suffice.families.scalar import Scalar
 
 _ROWS = 400
@@ -40,7 +44,8 @@ def check_model(model: Distribution, seed: int = 0) -> None:
             _check_functions(model, seed)
         fit = sf.fit(template, data)
         _require(fit.converged, "the fit must converge")
-        _require(fit.loglik >= model.loglik(data) - 1e-6, "the fit must reach the true likelihood")
+        reached = fit.loglik >= model.loglik(data) - 1e-6 or not model._parametric
+        _require(reached, "the fit must reach the true likelihood")
         _require(fit.model == sf.fit(template, data).model, "one call must give one answer")
         assert_allclose(fit.loglik, fit.model.logpdf(data).sum(), 1e-9, 1e-7, err_msg="loglik")
         _check_weights(template, data, rng)
@@ -60,6 +65,10 @@ def _require(holds: Any, rule: str) -> None:
 
 def _assert_same(first: sf.Fit, second: sf.Fit, rule: str) -> None:
     assert_allclose(first.loglik, second.loglik, 1e-9, 1e-6, err_msg=rule)
+    if not first.model._parametric:
+        x = first.model.sample(50, 0)
+        assert_allclose(second.model.logpdf(x), first.model.logpdf(x), 0, 1e-6, err_msg=rule)
+        return
     for name, value in first.params.items():
         margin = 1e-4 * np.nan_to_num(first.se.get(name, 0.0)).max()
         # EM stops on the likelihood, which leaves the parameters about half of its digits.
@@ -82,13 +91,17 @@ def _made_up_data(template: Any, rng: np.random.Generator) -> Any:
         return rng.multinomial(20, shares) if template._discrete else shares
     if template._layout[0] == "symbol":
         return rng.choice(template._layout[1] or ["a", "b", "c"], _ROWS)
-    support = template._support
+    support = _support_of(template)
     if template._discrete:
         trials = int(min(support.high - support.low, 12))
         return max(support.low, 0) + rng.binomial(trials, 0.4, _ROWS)
     if np.isfinite([support.low, support.high]).all():
         return support.low + (support.high - support.low) * rng.beta(3, 5, _ROWS)
     return (support.low if np.isfinite(support.low) else 0.0) + rng.lognormal(0, 0.4, _ROWS)
+
+
+def _support_of(model: Any) -> Support:
+    return Support("", *model._bounds) if isinstance(model, FreeForm) else model._support
 
 
 def _check_value(model: Distribution) -> None:
@@ -98,8 +111,11 @@ def _check_value(model: Distribution) -> None:
         pass
     else:
         raise AssertionError("a model must be immutable")
-    copies = [pickle.loads(pickle.dumps(model))]
-    if type(model).__module__.startswith("suffice."):
+    # A class that is defined inside a function or a notebook cell cannot be pickled by name.
+    kinds = [type(leaf) for leaf in _leaves(model)]
+    named = all(hasattr(sys.modules.get(k.__module__), k.__qualname__) for k in kinds)
+    copies = [pickle.loads(pickle.dumps(model)) if named else copy.deepcopy(model)]
+    if all(kind.__module__.startswith("suffice.") for kind in kinds):
         with tempfile.TemporaryDirectory() as folder:
             sf.save(model, Path(folder, "model.json"))
             copies.append(sf.load(Path(folder, "model.json")))
@@ -122,7 +138,10 @@ def _check_functions(model: Scalar, seed: int) -> None:
         assert_allclose(cdf, levels, 1e-7, err_msg="the quantile must invert the cdf")
         step = 1e-5 * np.gradient(x)
         slopes = (model.cdf(x + step) - model.cdf(x - step)) / ((x + step) - (x - step))
-        assert_allclose(model.pdf(x), slopes, 1e-4, err_msg="the density must be the cdf's slope")
+        # At a jump, such as the edge of a bin, the cdf has no one slope.
+        smooth = np.isclose(model.pdf(x - step), model.pdf(x + step), 1e-2, 0)
+        rule = "the density must be the cdf's slope"
+        assert_allclose(model.pdf(x)[smooth], slopes[smooth], 1e-4, err_msg=rule)
     if np.isfinite(model.skewness):
         margin = 5 * model.sd / len(draws) ** 0.5
         assert_allclose(draws.mean(), model.mean, 0, margin, err_msg="draws must have the mean")
@@ -169,15 +188,18 @@ def _leaves(model: Any) -> list[Any]:
 def _check_units(fit: sf.Fit, data: Any) -> None:
     template: Any = fit.template
     held = any(v is not None for leaf in _leaves(template) for v in leaf.params.values())
+    free_form = [leaf for leaf in _leaves(template) if isinstance(leaf, FreeForm)]
+    held |= any(
+        np.isfinite(leaf._range(c)).any() for leaf in free_form for c in range(leaf._dimension)
+    )
     if template._discrete or held or not template._has_units:
         return
     for factor in 1e-9, 1e9:
         expected = fit.loglik - data.size * np.log(factor)
         rescaled = sf.fit(template, data * factor).loglik
         assert_allclose(rescaled, expected, 0, 1e-5, err_msg="units must not matter")
-    if all(
-        leaf._support.low == -np.inf for leaf in _leaves(template) if leaf._layout[0] != "table"
-    ):
+    lone = [leaf for leaf in _leaves(template) if leaf._layout[0] != "table"]
+    if all(_support_of(leaf).low == -np.inf for leaf in lone):
         offset = 1e6 * np.median(abs(data - np.median(data)))
         shifted = sf.fit(template, data + offset).loglik
         assert_allclose(shifted, fit.loglik, 0, 1e-4, err_msg="an offset must not matter")

@@ -67,8 +67,7 @@ class Profile:
             return min(self.sd, between / 1.34)
         # Most rows are tied, so the others must give the scale.
         away = Rows(abs(self.rows.values - self.quartiles[0]), self.rows.weights)
-        away = Profile(away[away.values > 0])
-        return min(self.sd, float(away.quartiles[1]))
+        return min(self.sd, float(Profile(away[away.values > 0]).quartiles[1]))
 
     @cached_property
     def resolution(self) -> float:

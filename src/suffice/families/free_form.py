@@ -27,6 +27,7 @@ from suffice.data.tables import (
 )
 from suffice.families.scalar import Scalar
 from suffice.families.univariate import OUTSIDE
+from suffice.families.vector import Vector
 
 
 class FreeForm(Scalar):
@@ -92,6 +93,11 @@ class FreeForm(Scalar):
         model = self._with(columns=names if named else self._columns, dimension=dimension)
         model._check()
         return model
+
+    def _like(self, other: Any) -> Self:
+        if vars(self)["dimension"] or other._layout[0] != "table":
+            return self
+        return self._with(dimension=other._layout[1], columns=other._layout[2])
 
     def _named(self, data: Data) -> Data:
         """The one variable, if it is a column of a frame."""
@@ -160,8 +166,6 @@ class FreeForm(Scalar):
 
     def marginal(self, columns: Any) -> Self:
         """The density of some of the variables, given by name or by position."""
-        from suffice.families.vector import Vector
-
         self._require_filled()
         kept = Vector._positions(self, columns)  # type: ignore[arg-type]
         names = self._columns and tuple(self._columns[index] for index in kept)
@@ -181,7 +185,7 @@ class FreeForm(Scalar):
                 model = (
                     self if seen.all() else self._remembered(kept) if few else self.marginal(kept)
                 )
-                result[rows] = model._log_joint(values[np.ix_(rows, kept)])
+                result[rows] = model._log_joint(values[rows][:, seen])
         return result
 
     def _remembered(self, kept: list[int]) -> Self:
@@ -197,9 +201,13 @@ class FreeForm(Scalar):
     @property
     def _integral(self) -> Integral:
         self._require_one_variable()
-        return self._cached(
-            "integral", lambda: Integral(self._log_density, self._breakpoints(), 1e-6)
-        )
+        return self._cached("integral", self._integrate)
+
+    def _integrate(self) -> Integral:
+        integral = Integral(self._log_density, self._breakpoints(), 1e-5)
+        if not abs(integral.total - 1) < 1e-3:
+            raise ModelError(f"This {self.name} is finer than the values' own digits. Widen it.")
+        return integral
 
     def _tail(self, formula: str, x: Floats) -> Floats:
         low, high = self._bounds

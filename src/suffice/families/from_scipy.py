@@ -3,19 +3,19 @@
 import math
 import warnings
 from collections.abc import Sequence
-from functools import cache
 from typing import Any, Self
 
 import numpy as np
 
-from suffice.core.domains import LOCATION, REAL, SCALE, WHOLE, Domain, between
+from suffice.core.domains import REAL, Domain
 from suffice.core.errors import ModelError
 from suffice.core.model import setting
 from suffice.core.types import Floats
 from suffice.data.rows import Rows
 from suffice.data.support import INTEGERS, REAL_LINE, Support, support_between
 from suffice.families.guessing import Guesser
-from suffice.families.own import Continuous, Discrete, Numerical
+from suffice.families.own import Continuous, Discrete, OwnFamily
+from suffice.families.scipy_catalog import domains_of, scipy_family
 from suffice.families.uniform import AT_AN_EXTREME
 from suffice.families.univariate import Threshold
 
@@ -33,50 +33,21 @@ def from_scipy(dist: Any, **held: float) -> Any:
     >>> sf.from_scipy(stats.nakagami, loc=0).blanks
     ('nu', 'scale')
     """
-    family = _family(getattr(dist, "dist", dist))
+    frozen = hasattr(dist, "kwds")
+    family = scipy_family(dist.dist if frozen else dist)
     if family.name == "vonmises":
         raise ModelError("SciPy's vonmises repeats along the line; use sf.VonMises for angles.")
-    names = list(_domains_of(family))
+    names = list(domains_of(family))
     kind: Any = SciPyContinuous if "scale" in names else SciPyDiscrete
     values: dict[str, Any] = {} if kind is SciPyContinuous else {"loc": 0}
-    if hasattr(dist, "dist"):
+    if frozen:
         values = {"loc": 0, "scale": 1} | dict(zip(names, dist.args, strict=False)) | dist.kwds
     if unknown := held.keys() - set(names):
         raise ModelError(f"{family.name} has no parameter {min(unknown)}; it has {names}.")
     return kind(family, [(values | held).get(name) for name in names])
 
 
-def _family(dist: Any) -> Any:
-    """SciPy's own instance if `dist` is its name or a copy of it; otherwise `dist` itself."""
-    from scipy import stats
-
-    kinds = stats.rv_continuous, stats.rv_discrete
-    known = vars(stats).get(dist if isinstance(dist, str) else getattr(dist, "name", None))
-    if isinstance(known, kinds) and (isinstance(dist, str) or type(known) is type(dist)):
-        return known
-    if not isinstance(dist, kinds):
-        raise ModelError(
-            "from_scipy takes a continuous or discrete distribution of one variable, such as "
-            f"scipy.stats.gamma or scipy.stats.gamma(2); not {dist!r:.60}."
-        )
-    return dist
-
-
-@cache
-def _domains_of(family: Any) -> dict[str, Domain]:
-    shapes = [name.strip() for name in (family.shapes or "").split(",") if name]
-    found: dict[str, Domain] = dict.fromkeys(shapes, LOCATION)
-    # SciPy records its shapes' domains privately. Without them, it rejects bad values by NaN.
-    for info in getattr(family, "_shape_info", list)():
-        ends = (round(end, 9) if abs(end) < 1e300 else end * math.inf for end in info.domain)
-        domain = between(*ends)
-        # The negative binomial's n is recorded as whole, but any positive number is allowed.
-        whole = info.integrality and family.name != "nbinom"
-        found[info.name] = WHOLE if whole else LOCATION if domain is REAL else domain
-    return found | {"loc": LOCATION} | ({"scale": SCALE} if hasattr(family, "pdf") else {})
-
-
-class _Wrapped(Numerical):
+class _Wrapped(OwnFamily):
     """`distribution` is the name in `scipy.stats`, or the object if it has none there."""
 
     _whole = False
@@ -86,7 +57,7 @@ class _Wrapped(Numerical):
     def _check(self) -> None:
         from scipy import stats
 
-        family = _family(self.distribution)
+        family = scipy_family(self.distribution)
         if hasattr(family, "pmf") != self._whole:
             raise ModelError(f"{family.name} is not a {type(self).__name__}; use sf.from_scipy.")
         named = vars(stats).get(family.name) is family
@@ -94,16 +65,18 @@ class _Wrapped(Numerical):
         values = [None] * len(self._domains) if self.values is None else self.values
         if len(values) != len(self._domains):
             raise ModelError(f"{self.name} takes a value for each of {list(self._domains)}.")
-        # SciPy has the last word, since it allows the ends of some domains.
         vars(self)["values"] = tuple(
             None if value is None else REAL.accept(f"{self.name}'s {name}", value)
             for name, value in zip(self._domains, values, strict=True)
         )
         if self._whole and (self.values[-1] is None or self.values[-1] % 1):
             raise ModelError(f"{self.name}'s loc must be given as a whole number.")
-        if self.blanks:
-            self._accept({"scale": self.params.get("scale")})
-        elif math.isnan(self._bounds[0]):
+        # SciPy allows the ends of some domains, so on those it has the last word.
+        for name, value in self.params.items():
+            domain = self._domains[name]
+            if value is not None and not any(domain._holds(value + e) for e in (0, -1e-9, 1e-9)):
+                raise domain.refusal(f"{self.name}'s {name}", value)
+        if not self.blanks and math.isnan(self._bounds[0]):
             raise ModelError(f"SciPy does not allow the parameters of {self!r}.")
 
     def __getattr__(self, name: str) -> Any:
@@ -121,7 +94,7 @@ class _Wrapped(Numerical):
 
     @property
     def _domains(self) -> dict[str, Domain]:
-        return _domains_of(self._scipy) if "_scipy" in vars(self) else {}
+        return domains_of(self._scipy) if "_scipy" in vars(self) else {}
 
     @property
     def params(self) -> dict[str, Any]:
@@ -140,7 +113,12 @@ class _Wrapped(Numerical):
 
     @property
     def _bounds(self) -> tuple[float, float]:
-        return self._cached("bounds", lambda: tuple(map(float, self._scipy.support(*self.values))))
+        return self._cached("bounds", self._find_bounds)
+
+    def _find_bounds(self) -> tuple[float, float]:
+        """NaN if SciPy does not allow the parameters."""
+        low, high = self._scipy.support(*self.values)
+        return float(low), float(high)
 
     @property
     def _standard_ends(self) -> tuple[float, float]:
@@ -161,9 +139,6 @@ class _Wrapped(Numerical):
 
     def _log_density(self, x: Floats) -> Floats:
         return np.fmax(self._logpdf(x), -np.inf)
-
-    def _logpdf(self, x: Floats) -> Floats:
-        return getattr(self._scipy, "logpmf" if self._whole else "logpdf")(x, *self.values)
 
     @property
     def _hints(self) -> dict[str, float]:
@@ -206,6 +181,26 @@ class _Wrapped(Numerical):
 class SciPyContinuous(_Wrapped, Continuous):
     """What `from_scipy` makes of a continuous distribution."""
 
+    _has_units = True
+
+    # A search makes thousands of calls, and SciPy's public methods spend most of each on checks.
+    # These two use the methods that every subclass of `rv_continuous` defines instead.
+
+    def _find_bounds(self) -> tuple[float, float]:
+        *shapes, loc, scale = map(np.float64, self.values)
+        if not (scale > 0 and np.all(self._scipy._argcheck(*shapes))):
+            return math.nan, math.nan
+        low, high = self._scipy._get_support(*shapes)
+        return float(loc + scale * low), float(loc + scale * high)
+
+    def _logpdf(self, x: Floats) -> Floats:
+        *shapes, loc, scale = self.values
+        z, shapes, result = (x - loc) / scale, np.array(shapes)[:, None], np.full(len(x), -np.inf)
+        inside = self._scipy._support_mask(z, *shapes) & np.isfinite(z)
+        if inside.any() and not math.isnan(self._bounds[0]):
+            result[inside] = self._scipy._logpdf(z[inside], *shapes) - math.log(scale)
+        return result
+
     def _candidates(self, name: str, guesser: Guesser) -> list[float]:
         if name == "loc":
             return guesser.locations()
@@ -242,3 +237,6 @@ class SciPyDiscrete(_Wrapped, Discrete):
 
     _whole = True
     support = INTEGERS
+
+    def _logpdf(self, x: Floats) -> Floats:
+        return self._scipy.logpmf(x, *self.values)

@@ -50,7 +50,7 @@ class Gauge:
                 units[name] = float(step / size if found else abs(value) or outline.spread or 1.0)
                 # A shape with no effect at this point, such as a skew of 0, must not be flung off.
                 units[name] = min(units[name], 1e3 * max(abs(value), outline.spread, 1.0))
-        kinked = any(_has_corner(model, model._hints[name], outline.spread) for name in free)
+        kinked = any(_has_corner(model, model._hints[name], outline.spread, base) for name in free)
         return cls(units, slopes @ slopes.T / len(x), kinked, noise)
 
 
@@ -63,13 +63,14 @@ def _noise(model: Any, name: str, step: float, x: Floats, base: Floats) -> float
     return float(np.nan_to_num(np.sort(abs(third - base - 3 * (second - first)))[-6] / 4))
 
 
-def _has_corner(model: Any, at: float, spread: float) -> bool:
+def _has_corner(model: Any, at: float, spread: float, usual: Floats) -> bool:
     """Whether second differences at a point shrink more slowly than the square of the step."""
     if model._discrete:
         return False
     logs = model._log_density(at + spread * np.array([0, -1e-2, 1e-2, -1e-3, 1e-3]))
     wide, narrow = abs(logs[1::2] + logs[2::2] - 2 * logs[0])
-    return bool(1e-6 < narrow < np.inf and wide < 50 * narrow)
+    # Far out, where no row lies, rounding alone would pass for a corner.
+    return bool(logs[0] > usual.min() - 10 and 1e-6 < narrow < np.inf and wide < 50 * narrow)
 
 
 def outer_product_score(
@@ -77,13 +78,17 @@ def outer_product_score(
 ) -> Score:
     """A score whose curvature is the spread of the rows' gradients, which corners do not upset."""
     order = list(model._domains)
-    slopes = np.zeros((len(order), len(weights)))
+    slopes, gradient, here = np.zeros((len(order), len(weights))), np.zeros(len(order)), logs(model)
     for name in names:
         ahead, behind = (logs(model._moved([name], [step])) for step in (_NUDGE, -_NUDGE))
-        slopes[order.index(name)] = (ahead - behind) / (2 * _NUDGE)
+        index = order.index(name)
+        slopes[index] = (ahead - behind) / (2 * _NUDGE)
+        # On a corner that falls away to both sides there is nothing to gain, whatever the slopes.
+        on_top = max(((moved - here) * weights).sum() for moved in (ahead, behind)) <= 0
+        gradient[index] = 0.0 if on_top else (slopes[index] * weights).sum()
     return Score(
         float(weights.sum()),
-        float((logs(model) * weights).sum()),
-        (slopes * weights).sum(axis=1),
+        float((here * weights).sum()),
+        gradient,
         -np.einsum("im,jm,m->ij", slopes, slopes, weights),
     )

@@ -69,14 +69,14 @@ class Guesser:
 
     def _height(self, values: Any, sample: Sample) -> float:
         """The mean log density, or −inf."""
-        with suppress(ArithmeticError, ModelError):
+        with suppress(ArithmeticError, ValueError):
             model = self.template._with(**dict(zip(self.blanks, values, strict=True)))
             model._check()
             height = float((model._log_density(sample.values) * sample.weights).sum()) / sample.n
             return height if height < math.inf else -math.inf
         return -math.inf
 
-    def _ranked(self) -> list[tuple[float, ...]]:
+    def _ranked(self) -> list[tuple[Any, ...]]:
         domains, choices = self.template._domains, []
         for name in self.blanks:
             offered = self.template._candidates(name, self)

@@ -4,8 +4,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from suffice.core.domains import PROBABILITY, SIMPLEX, VECTOR, normalized
-from suffice.core.errors import ModelError
+from suffice.core.domains import PROBABILITY, SIMPLEX, VECTOR, Domain, normalized
+from suffice.core.errors import DataError, ModelError
 from suffice.core.model import parameter, setting
 from suffice.core.types import Floats, Ints
 from suffice.data.profile import Profile
@@ -93,6 +93,13 @@ class Histogram(FreeForm):
     def params(self) -> dict[str, Any]:
         return ({} if self.probs is None else {"edges": self.bins}) | super().params
 
+    @property
+    def _domains(self) -> dict[str, Domain]:
+        return {"edges": VECTOR} | self._declared
+
+    def _blanked(self) -> Self:
+        return self._with(probs=None)
+
     def _range(self, index: int) -> tuple[float, float]:
         own = self._axes[index]
         return (own[0], own[-1]) if np.ndim(own) and not self.background else (-np.inf, np.inf)
@@ -115,10 +122,9 @@ class Histogram(FreeForm):
                 "KernelDensity, or a Histogram for each column with Independent."
             )
         rows = self._complete(rows, profiles)
+        if self.background and not len(rows := rows[_cells(axes, rows.values)[1]]):
+            raise DataError("No value lies in any bin. Give edges that cover the data.")
         cells = rows.map(lambda block: _cells(axes, block.values)[0], 8)
-        if self.background:
-            rows = rows.weighted(rows.weights * _cells(axes, rows.values)[1])
-            cells = _cells(axes, rows.values)[0]
         probs = normalized(np.bincount(cells, rows.given_weights, size)).reshape(shape)
         probs.flags.writeable = False
         return self._with(bins=tuple(axes) if len(axes) > 1 else axes[0], probs=probs)

@@ -4,7 +4,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from suffice.core.domains import MATRIX, POSITIVE, POSITIVE_VECTOR, VECTOR, normalized
+from suffice.core.domains import MATRIX, POSITIVE, POSITIVE_VECTOR, VECTOR, Domain, normalized
 from suffice.core.errors import ModelError
 from suffice.core.model import parameter, setting
 from suffice.core.types import Floats
@@ -80,6 +80,12 @@ class KernelDensity(FreeForm):
         chosen = not isinstance(self.bandwidth, str)
         return ({"bandwidth": self.bandwidth} if chosen else {}) | super().params
 
+    @property
+    def _domains(self) -> dict[str, Domain]:
+        return {
+            "bandwidth": POSITIVE_VECTOR if np.ndim(self.bandwidth) else POSITIVE
+        } | self._declared
+
     def _blanked(self) -> Self:
         return self._with(points=None, weights=None)
 
@@ -114,12 +120,16 @@ class KernelDensity(FreeForm):
         # The rows are already checked, and a second pass would take as long as the fit.
         points = _own(complete.values if self._dimension > 1 else complete.values[:, 0])
         weights = None if complete.given_weights is None else _own(complete.given_weights)
-        return self._with(bandwidth=width, points=points, weights=weights)
+        model = self._with(bandwidth=width, points=points, weights=weights)
+        model._cached("box", lambda: np.array([own.extent for own in self._variables(rows)]))
+        return model
 
     def _log_joint(self, points: Floats) -> Floats:
-        return self._cached(
-            "density", lambda: Reflected(self._matrix, self.weights, self._widths, self._limits)
-        ).logpdf(points)
+        return self._cached("density", self._density).logpdf(points)
+
+    def _density(self) -> Reflected:
+        box = self._cached("box", lambda: None)
+        return Reflected(self._matrix, self.weights, self._widths, self._limits, box)
 
     def _width(self, rows: Rows) -> int:
         return 8 if self._dimension <= 2 else 256

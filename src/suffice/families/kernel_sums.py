@@ -17,7 +17,7 @@ from suffice.kernels.tree import Tree
 #: A kernel is below rounding this many bandwidths out.
 REACH = 8.5
 #: Nodes per bandwidth, by dimension. The error falls as its fourth power.
-_FINENESS = {1: 32, 2: 8}
+_FINENESS = {1: 20, 2: 8}
 #: Fewer points than this are summed to rounding, and a lattice of more nodes per point is split.
 _CROWD, _NODES_PER_POINT, _MOST_NODES = 2000, 48, 2**22
 #: Below this share of the total weight, a lattice's sum has lost digits to the end of its reach.
@@ -25,9 +25,14 @@ _FAINT = 1e-9
 
 
 class KernelSums:
-    """log Σ weight × exp(−½ |(x − point) / bandwidth|²) at any x."""
+    """log Σ weight × exp(−½ |(x − point) / bandwidth|²) at any x.
 
-    def __init__(self, points: Floats, weights: Weights, bandwidth: Floats) -> None:
+    `box` holds each column's least and greatest value, if they are already known.
+    """
+
+    def __init__(
+        self, points: Floats, weights: Weights, bandwidth: Floats, box: Floats | None
+    ) -> None:
         self._bandwidth = bandwidth
         self._faint = _FAINT * (len(points) if weights is None else weights.sum())
         self._patches: list[_Patch] = []
@@ -38,7 +43,9 @@ class KernelSums:
             if len(points) < _CROWD or len(bandwidth) not in _FINENESS:
                 self._loose.append((points, weights))
                 continue
-            low, high = np.array([(column.min(), column.max()) for column in points.T]).T
+            if box is None:
+                box = np.array([(column.min(), column.max()) for column in points.T])
+            (low, high), box = box.T, None
             spans = (high - low) / bandwidth
             nodes = np.prod((spans + 2 * REACH) * _FINENESS[len(bandwidth)])
             if nodes <= min(_NODES_PER_POINT * len(points), _MOST_NODES):

@@ -1,25 +1,22 @@
 """Bases for a user's own family, which need only a log density. The rest is done numerically."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 
 from suffice.core import domains
-from suffice.core.differences import numerical_score
-from suffice.core.errors import ModelError, SufficeError
+from suffice.core.errors import FitError, ModelError, SufficeError
 from suffice.core.newton import maximize
-from suffice.core.outline import Outline
-from suffice.core.quadrature import Integral, Masses, Series
-from suffice.core.statistics import Sample, Score, Tally
+from suffice.core.statistics import Sample, Tally
 from suffice.core.types import Floats
 from suffice.data import support as supports
 from suffice.data.rows import Rows
 from suffice.families import continuous, discrete
-from suffice.families.gauge import Gauge, outer_product_score
 from suffice.families.guessing import Guesser
+from suffice.families.numerical import Numerical
 from suffice.families.uniform import AT_AN_EXTREME
 from suffice.families.univariate import Threshold, Univariate
 
@@ -32,10 +29,11 @@ _SUPPORTS = {
 }
 
 
-class Numerical(Univariate):
-    """The general routes from `_logpdf`. A subclass may replace any of them with a formula."""
+class OwnFamily(Numerical):
+    """Reads the declaration, and finds starting values and the parameters that bound the values."""
 
-    _whole: ClassVar[bool]
+    #: Nothing says whether a user's family has a scale, so `check_model` does not assume one.
+    _has_units = False
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
@@ -49,121 +47,8 @@ class Numerical(Univariate):
     def _check(self) -> None:
         if type(self)._logpdf is Univariate._logpdf:
             raise ModelError(
-                f"{self.name} needs a method _logpdf(self, x) that gives the log density of an array."
+                f"{self.name} needs a method _logpdf(self, x): the log density of an array."
             )
-
-    def fill(self, **values: Any) -> Self:
-        model = super().fill(**values)
-        # Differences are taken by these alone: a held parameter may sit where it cannot move.
-        vars(model)["_free"] = self.blanks or self._movable
-        return model
-
-    @property
-    def _movable(self) -> Sequence[str]:
-        smooth = (name for name, domain in self._domains.items() if domain is not domains.WHOLE)
-        return vars(self).get("_free") or tuple(smooth)
-
-    def _log_density(self, x: Floats) -> Floats:
-        low, high = self._bounds
-        inside = self._support.contains(x) & (x >= low) & (x <= high)
-        # NumPy's scalars overflow to inf where Python's floats would raise.
-        model = self._cached("scalars", self._with_scalars)
-        result = np.full(len(x), -np.inf)
-        result[inside] = model._logpdf(x[inside])
-        return np.fmax(result, -np.inf, out=result)
-
-    def _with_scalars(self) -> Self:
-        params = self.params
-        return self._with(**{k: np.float64(v) for k, v in params.items() if type(v) is float})
-
-    # Tails, quantiles and moments.
-
-    @property
-    def _outline(self) -> Outline:
-        return self._cached("outline", self._survey)
-
-    def _survey(self) -> Outline:
-        return Outline(self._log_density, self._bounds, self._hints.values(), self._whole)
-
-    @property
-    def _hints(self) -> dict[str, float]:
-        """For each parameter, the value at which it may make the density peak or break."""
-        return self.params
-
-    @property
-    def _masses(self) -> Masses:
-        return self._cached("masses", self._tabulate)
-
-    def _tabulate(self) -> Masses:
-        masses = (Series if self._whole else Integral)(self._log_density, self._outline.edges())
-        if not abs(masses.total - 1) < 0.01:
-            raise ModelError(
-                f"The total probability under {self!r} is {masses.total:.4g}, not 1. Check its "
-                "support, and that _logpdf includes the normalising constant."
-            )
-        return masses
-
-    def _cdf(self, x: Floats) -> Floats:
-        return self._masses.cdf(x)
-
-    def _sf(self, x: Floats) -> Floats:
-        return self._masses.sf(x)
-
-    def _quantile(self, p: Floats) -> Floats:
-        return self._masses.quantile(p)
-
-    def _moments(self) -> tuple[float, ...]:
-        # The method of moments probes parameters so extreme that doubles cannot hold their mass.
-        with suppress(ModelError):
-            return self._masses.moments()
-        return (math.nan,) * 3
-
-    def _moment(self, index: int) -> float:
-        if math.isnan(moment := super()._moment(index)):
-            self._check_total()
-        return moment
-
-    def _rough_moments(self) -> tuple[float, ...]:
-        return float(self._outline.quantiles(np.array(0.5))), self._outline.spread**2
-
-    # Fitting.
-
-    @property
-    def _gauge(self) -> Gauge:
-        with np.errstate(all="ignore"):
-            return self._cached("gauge", lambda: Gauge.of(self, self._outline, self._movable))
-
-    def _slope(self, name: str) -> float:
-        real = self._domains[name] is domains.LOCATION
-        return self._gauge.units[name] if real else super()._slope(name)
-
-    def _moved(self, names: Sequence[str], steps: Iterable[float]) -> Self:
-        steps = list(steps)
-        moved = super()._moved(names, steps)
-        # A score is in the units of its model, so the last small step must not change them.
-        if max(map(abs, steps), default=0) < 0.05:
-            moved._cached("gauge", lambda: self._gauge)
-        return moved
-
-    def _score(self, stats: Any) -> Score:
-        return self._scored(lambda m: m._log_density(stats.values), stats.weights, self._movable)
-
-    def _block_score(self, block: Rows, weights: Floats, names: Sequence[str]) -> Score:
-        return self._scored(lambda model: model._log_likelihoods(block), weights, names)
-
-    def _scored(
-        self, logs: Callable[[Self], Floats], weights: Floats, names: Sequence[str]
-    ) -> Score:
-        names = [name for name in names if not self._on_boundary([name])]
-        if self._gauge.kinked:
-            return outer_product_score(logs, weights, self, names)
-        return self._differentiate(lambda m: (logs(m) * weights).sum(), names, weights.sum())
-
-    def _differentiate(
-        self, loglik: Callable[[Self], Any], names: Sequence[str], n: float
-    ) -> Score:
-        gauge = self._gauge
-        return numerical_score(loglik, self, names, float(n), gauge.information, gauge.noise)
 
     def _candidates(self, name: str, guesser: Guesser) -> list[float]:
         """Values of a parameter to try in the search for a start."""
@@ -174,31 +59,28 @@ class Numerical(Univariate):
             yield estimate
             return
         for start in Guesser(self, stats).starts(count):
-            if count > 1:
-                start._check_total()
+            try:
+                self._cached("normalised", start._check_total)
+            except ModelError as error:
+                raise FitError(str(error)) from None
             yield start
-
-    def _check_total(self) -> None:
-        """Refuse a density that lacks its constant, since its fit would be silently wrong."""
-        with np.errstate(all="ignore"):
-            self._cached("masses", self._tabulate)
 
     def _start_from(self, rows: Rows) -> Self:
         return next(iter(self._starts(self._starting_statistic(rows), 1)))
 
     def _edges(self) -> dict[str, int]:
         """The parameters that are an end of the range: −1 for the lower end, 1 for the upper."""
-        made_up = {
-            name: 0.7 + 0.4 * index if self._domains[name]._holds(0.7 + 0.4 * index) else None
-            for index, name in enumerate(self.blanks)
-        }
-        rest = {n: self._domains[n].from_coordinate(0.7) for n, v in made_up.items() if v is None}
-        model, found = self._with(**made_up | rest), {}
-        for name, value in model.params.items() if not self._whole else ():
-            x = value + (abs(value) or 1.0) * np.array([-1e-9, 1e-9])
-            below, above = np.isfinite(model._log_density(x))
-            if below != above and self._support.contains(x).all():
-                found[name] = -1 if above else 1
+        found: dict[str, int] = {}
+        names = () if self._whole else self._blanked().blanks
+        # Made-up values, in both orders, since one end must lie below the other.
+        for order in names, names[::-1]:
+            values = {name: _inside(self._domains[name], index) for index, name in enumerate(order)}
+            model = self._with(**values)
+            for name, value in values.items():
+                x = value + np.array([-1e-9, 1e-9])
+                below, above = np.isfinite(model._log_density(x))
+                if below != above and self._support.contains(x).all():
+                    found[name] = -1 if above else 1
         return found
 
     def _bounding(self, rows: Rows) -> list[Threshold]:
@@ -237,6 +119,11 @@ class Numerical(Univariate):
         return bool(far - near <= math.log(10))
 
 
+def _inside(domain: domains.Domain, index: int) -> float:
+    """A value in the domain that grows with `index`."""
+    return domain.from_coordinate(0.3 + 0.1 * index)
+
+
 def _as_support(given: Any, whole: bool, family: str) -> supports.Support:
     if isinstance(given, tuple) and len(given) == 2 and given[0] < given[1]:
         return supports.support_between(*given, whole)
@@ -247,7 +134,7 @@ def _as_support(given: Any, whole: bool, family: str) -> supports.Support:
     return support
 
 
-class Continuous(Numerical, continuous.Continuous):
+class Continuous(OwnFamily, continuous.Continuous):
     """The base of your own family with a density. See docs/own-families.md.
 
     Examples
@@ -266,7 +153,7 @@ class Continuous(Numerical, continuous.Continuous):
     _whole = False
 
 
-class Discrete(Numerical, discrete.Discrete):
+class Discrete(OwnFamily, discrete.Discrete):
     """The base of your own family of whole numbers, whose `_logpdf` is the log mass."""
 
     _whole = True

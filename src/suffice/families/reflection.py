@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -16,7 +17,10 @@ _MOST_CELLS = 50_000_000
 class Reflected:
     """Normal kernels on `points`, which are (n, d), and on their mirror images in `bounds`."""
 
-    def __init__(self, points: Floats, weights: Weights, bandwidth: Floats, bounds: Floats) -> None:
+    def __init__(
+        self, points: Floats, weights: Weights, bandwidth: Floats, bounds: Floats,
+        box: Floats | None = None,
+    ) -> None:  # fmt: skip
         from suffice.families.kernel_sums import KernelSums
 
         self._low, self._high = bounds.T
@@ -25,8 +29,9 @@ class Reflected:
         self._log_peak = -np.log(self._bandwidth * math.sqrt(2 * math.pi)).sum()
         self._log_total = math.log(len(points) if weights is None else weights.sum())
         most = max(_MOST_CELLS, 4 * points.size)
-        for axis in np.flatnonzero(np.isfinite(bounds).any(axis=1)):
-            parts, shares, size = [points], [weights], points.size
+        for axis in np.flatnonzero(np.isfinite(bounds).any(axis=1)).tolist():
+            parts, size = [points], points.size
+            shares: list[Any] = [weights]
             for image in self._images(points[:, axis], axis):
                 outside = np.maximum(self._low[axis] - image, image - self._high[axis])
                 near = outside < outside.min() + _REACH * self._bandwidth[axis]
@@ -38,9 +43,9 @@ class Reflected:
                 parts.append(points[near])
                 parts[-1][:, axis] = image[near]
                 shares.append(None if weights is None else weights[near])
-            points = np.concatenate(parts)
+            points, box = np.concatenate(parts), None
             weights = None if weights is None else np.concatenate(shares)
-        self._sums = KernelSums(points, weights, self._bandwidth)
+        self._sums = KernelSums(points, weights, self._bandwidth, box)
 
     def _images(self, x: Floats, axis: int) -> Iterator[Floats]:
         low, high = self._low[axis], self._high[axis]

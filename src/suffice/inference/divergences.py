@@ -13,6 +13,7 @@ from suffice.families.categorical import Categorical, unknown_symbols_missing
 from suffice.families.distribution import Distribution
 from suffice.families.free_form import FreeForm
 from suffice.families.multivariate_normal import MultivariateNormal
+from suffice.families.multivariate_t import MultivariateT
 from suffice.families.von_mises import VonMises
 from suffice.models.independent import Independent
 
@@ -60,6 +61,8 @@ def _expected(p: Any, q: Any, own: int, draws: int, seed: Seed) -> float:
         if isinstance(p, Independent) and isinstance(q, Independent):
             pairs = zip(p.parts, order, strict=True)
             return sum(_expected(part, q.parts[at], own, draws, seed) for part, at in pairs)
+        if all(isinstance(leaf, MultivariateNormal) for leaf in _leaves(q)) and _is_heavy(p):
+            return math.inf
         if p._sequential or p._layout[0] == "table":
             return _simulated(p, q, own, order, draws, seed)
         if p._layout[0] == "symbol":
@@ -105,6 +108,15 @@ def _of_normals(p: MultivariateNormal, mean: Floats, cov: Floats, own: int) -> f
     if own:
         return float((squares - len(mean)) / 2 - np.log(ratio.diagonal()).sum())
     return float(squares / 2 + np.log(root.diagonal() * math.sqrt(2 * math.pi)).sum())
+
+
+def _is_heavy(model: Any) -> bool:
+    """Whether some variable has no variance, which no number of draws would show."""
+    if hasattr(model, "components") or isinstance(model, Independent):
+        return any(map(_is_heavy, getattr(model, "parts", None) or _leaves(model)))
+    if isinstance(model, MultivariateT):
+        return model.df <= 2
+    return model._layout[0] == "number" and not model._sequential and not model.var < math.inf
 
 
 def _simulated(p: Any, q: Any, own: int, order: list[int], draws: int, seed: Seed) -> float:
@@ -156,7 +168,8 @@ def _covers(q: Any, p: Any) -> bool:
 def _leaves(model: Any) -> list[Any]:
     if not hasattr(model, "components"):
         return [model]
-    return [leaf for _, child in model._weighted() for leaf in _leaves(child)]
+    pairs = zip(model.weights, model.components, strict=True)
+    return [leaf for weight, child in pairs if weight > 0 for leaf in _leaves(child)]
 
 
 def _landmarks(model: Any) -> Floats:

@@ -91,10 +91,10 @@ class PolynomialFit:
             rows.append((f"x^{power}" if power > 1 else ["1", "x"][power], text))
         rows.append(("sd", estimate_text(self.sd, se["sd"])))
         chosen = self.by and f", chosen from 0 to {self.path['degree'][-1]} by {_CRITERIA[self.by]}"
-        missing = f", {self.n_missing:,} missing" * bool(self.n_missing)
+        size = f"n = {self.model.n:,.10g}" + f", {self.n_missing:,} missing" * bool(self.n_missing)
         return "\n".join(
             [
-                f"Polynomial of degree {self.degree}{chosen or ''}, n = {self.model.n:,.10g}{missing}",
+                f"Polynomial of degree {self.degree}{chosen or ''}, {size}",
                 table(rows, "<<"),
                 f"loglik {self.loglik:.3f}, AIC {self.aic:.3f}, BIC {self.bic:.3f}",
             ]
@@ -152,7 +152,7 @@ def _read(x: Data, y: Data, weights: Data) -> tuple[Floats, Floats, Floats, int]
     rows = read_matrix(columns, weights, ("x", "y"), 2)
     missing, counted = np.isnan(rows.values).any(axis=1), rows.weights > 0
     rows = rows[counted & ~missing]
-    if not rows.n > 1:
+    if not rows.n > 2 - 1e-9:
         raise DataError("A regression needs two rows with both x and y; weights count as rows.")
     return rows.values[:, 0], rows.values[:, 1], rows.weights, int((missing & counted).sum())
 
@@ -206,7 +206,7 @@ def _descend(x: Floats, y: Floats, weights: Floats, top: int) -> tuple[Polynomia
             else math.inf
         )
     # An exact fit leaves only rounding, which further terms must get no credit for fitting.
-    floor = (8 * _EPSILON * max(abs(y).max() / unit, 1.0)) ** 2
+    floor = (8 * _EPSILON * (1 + abs(y).max() / unit + abs(x).max() / scale * (top > 0))) ** 2
     degrees, sds = np.arange(len(terms)), np.sqrt(np.maximum(variances, floor)) * unit
     loglik = -n * (np.log(sds) + math.log(2 * math.pi * math.e) / 2)
     path = {

@@ -3,11 +3,17 @@
 A point's place on the lattice is (x − origin) × rate. One dimension is a lattice of one line.
 """
 
+from typing import Any
+
 import numpy as np
 
 from suffice.core.types import Floats, Mask
 from suffice.kernels.compiler import frozen, inlined, kernel
+from suffice.kernels.strips import Strip, _constructors, lane, store, total
 
+_four = _constructors(Strip(4))[0]
+#: The cubic B-spline's share of each of four nodes, by powers of the distance past the second.
+_CUBIC = np.array([[1, 4, 1, 0], [-3, 0, 3, 0], [3, -6, 3, 0], [-1, 3, -3, 1]]) / 6
 #: Stands for equal weights, which are then never read from memory.
 _EQUAL = frozen(np.ones(1))
 
@@ -17,33 +23,28 @@ def _given(weights: Floats | None) -> Floats:
 
 
 @inlined
-def _spline(place: float) -> tuple[int, tuple[float, float, float, float]]:
-    """The first of the four nodes around a place, and their cubic B-spline shares."""
+def _spline(place: float) -> tuple[int, Any]:
+    """The first of the four nodes around a place, and a strip of their shares."""
     node = int(place)
     t = place - node
-    s = 1 - t
-    first, last = s * s * s * (1 / 6), t * t * t * (1 / 6)
-    return node - 1, (first, 2 / 3 - t * t + 3 * last, 2 / 3 - s * s + 3 * first, last)
+    shares = _four(_CUBIC, 3, 0) * t + _four(_CUBIC, 2, 0)
+    return node - 1, (shares * t + _four(_CUBIC, 1, 0)) * t + _four(_CUBIC, 0, 0)
 
 
 @kernel
 def _spread(points: Floats, weights: Floats, origin: Floats, rate: Floats, out: Floats) -> None:
     stride, start, scale = int(len(weights) > 1), origin[-1], rate[-1]
     if points.shape[1] == 1:
-        line = out[0]
         for r in range(len(points)):
             node, shares = _spline((points[r, 0] - start) * scale)
-            weight = weights[np.uintp(r * stride)]
-            for j in range(4):
-                line[np.uintp(node + j)] += weight * shares[j]
+            store(out, 0, node, _four(out, 0, node) + shares * weights[np.uintp(r * stride)])
         return
     for r in range(len(points)):
         top, down = _spline((points[r, 0] - origin[0]) * rate[0])
         node, shares = _spline((points[r, 1] - start) * scale)
+        shares *= weights[r * stride]
         for i in range(4):
-            weight = weights[r * stride] * down[i]
-            for j in range(4):
-                out[np.uintp(top + i), np.uintp(node + j)] += weight * shares[j]
+            store(out, top + i, node, _four(out, top + i, node) + shares * lane(down, i))
 
 
 def spread(
@@ -63,15 +64,13 @@ def _gather(table: Floats, points: Floats, origin: Floats, rate: Floats, out: Fl
             continue
         node, shares = _spline(across)
         if points.shape[1] == 1:
-            for j in range(4):
-                out[r] += table[0, node + j] * shares[j]
+            out[r] += total(_four(table, 0, node) * shares)
             continue
         along = (points[r, 0] - origin[0]) * rate[0]
         if 1 <= along < len(table) - 2:
             top, down = _spline(along)
             for i in range(4):
-                for j in range(4):
-                    out[r] += table[top + i, node + j] * down[i] * shares[j]
+                out[r] += total(_four(table, top + i, node) * shares) * lane(down, i)
 
 
 def gather(table: Floats, points: Floats, origin: Floats, rate: Floats, out: Floats) -> None:

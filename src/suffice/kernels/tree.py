@@ -84,7 +84,8 @@ class Tree:
         while starts[-1] - starts[-2] > _LEAF:
             starts = np.sort(np.append(starts, starts[:-1] + np.diff(starts) // 2))
         # Each level of boxes, from the leaves up, joins runs of the level below.
-        levels, runs = [], starts[:-1]
+        levels: list[tuple[Floats, Floats]] = []
+        runs = starts[:-1]
         low, high, centre, mass = points, points, points, weights
         while len(levels) == 0 or len(mass) > 1:
             lengths = np.diff(runs, append=len(mass))

@@ -13,7 +13,10 @@ from suffice.core.atomic import atomic_write
 from suffice.core.errors import DataError, ModelError
 from suffice.core.types import Data, Floats
 from suffice.data.empirical import empirical_masses
+from suffice.data.intake import informative
+from suffice.data.rows import Rows
 from suffice.families.categorical import Categorical
+from suffice.families.free_form import FreeForm
 from suffice.families.scalar import Scalar
 from suffice.families.von_mises import VonMises
 from suffice.inference.compare import Comparison
@@ -34,14 +37,16 @@ def plot(
 ) -> Any:
     """Draw the density over a histogram, the cdf and a Q-Q plot; return the Matplotlib figure.
 
-    A comparison shows its best three fits. `axes` are three Matplotlib axes to draw on.
+    A comparison shows its best three fits. `axes` are three Matplotlib axes to draw on. A histogram
+    or kernel density of two variables is drawn as a map beside the density of each.
     """
     models = [
         fit.model for fit in (result.fits[:_CURVES] if isinstance(result, Comparison) else [result])
     ]
     best = models[0]
+    mapped = isinstance(best, FreeForm) and best._dimension == 2
     if not isinstance(best, Scalar) or not (
-        best._layout[0] == "number" or isinstance(best, Categorical)
+        best._layout[0] == "number" or isinstance(best, Categorical) or mapped
     ):
         raise ModelError(f"Only a fit of one variable can be plotted, not {best.name}.")
     if axes is None:
@@ -49,6 +54,8 @@ def plot(
 
         axes = list(Figure(figsize=(12, 3.8), layout="constrained").subplots(1, 3))
     _, rows, _ = best._prepare(data, weights)
+    if mapped:
+        return _draw_pair(axes, best, rows)
     if isinstance(best, VonMises) and rows.upper is None:
         rows.values = best.loc + (rows.values - best.loc + np.pi) % (2 * np.pi) - np.pi
     lower, upper, shares = empirical_masses(rows, bool(best._discrete))
@@ -63,6 +70,22 @@ def plot(
     for axis in axes[:2]:
         axis.set_xlabel(label, **_as_text())
     axes[0].legend(frameon=False)
+    return axes[0].figure
+
+
+def _draw_pair(axes: Sequence[Any], model: Any, rows: Rows) -> Any:
+    names, grids = model.columns or ("first column", "second column"), []
+    for index, axis in enumerate(axes[1:]):
+        masses = empirical_masses(informative(rows.column(index))[0], False)
+        grids.append(_draw_density(axis, [model.marginal(index)], *masses)[::3])
+        axis.set_xlabel(names[index], **_as_text())
+    mesh = np.stack(np.meshgrid(*grids), axis=-1)
+    heights = model.pdf(mesh.reshape(-1, 2)).reshape(mesh.shape[:2])
+    axes[0].pcolormesh(*grids, heights, cmap="Blues", rasterized=True)
+    axes[0].autoscale(False)
+    axes[0].plot(*rows.values[_thinned(len(rows))].T, ".", color=_DATA_COLOUR, markersize=1.5)
+    axes[0].set_xlabel(names[0], **_as_text())
+    axes[0].set_ylabel(names[1], **_as_text())
     return axes[0].figure
 
 
