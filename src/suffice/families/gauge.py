@@ -84,7 +84,8 @@ def outer_product_score(
         index = order.index(name)
         slopes[index] = (ahead - behind) / (2 * _NUDGE)
         # On a corner that falls away to both sides there is nothing to gain, whatever the slopes.
-        on_top = max(((moved - here) * weights).sum() for moved in (ahead, behind)) <= 0
+        beside = (logs(model._moved([name], [side * _NUDGE / 100])) for side in (1, -1))
+        on_top = all(((moved - here) * weights).sum() <= 0 for moved in beside)
         gradient[index] = 0.0 if on_top else (slopes[index] * weights).sum()
     return Score(
         float(weights.sum()),

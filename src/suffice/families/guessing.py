@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from suffice.core.domains import LOCATION, WHOLE, Domain, Positive
-from suffice.core.errors import FitError, ModelError
+from suffice.core.errors import FitError
 from suffice.core.statistics import Sample
 from suffice.core.types import Floats
 
