@@ -212,7 +212,7 @@ class NewtonBank(LeafBank):
 
     def _yardstick(self, model: Any) -> float:
         """What a model's width is small against: the data, or for a positive family its mean."""
-        mean = model._moments()[0] if model._support.low == 0 else math.inf
+        mean = model._rough_moments()[0] if model._support.low == 0 else math.inf
         return mean if math.isfinite(mean) else self.reach * 1e-3 * (model._support.low < 0)
 
     def _unlimited(self) -> list[str]:
@@ -228,5 +228,5 @@ class NewtonBank(LeafBank):
 
 def _width(model: Any) -> float:
     """The sd, or the scale of a family that has none."""
-    var = model._moments()[1]
+    var = model._rough_moments()[1]
     return math.sqrt(var) if 0 <= var < math.inf else model.params.get("scale", 0.0)

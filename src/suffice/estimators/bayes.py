@@ -111,7 +111,7 @@ class BayesClassifier(Normals):
         model, y = self._template, checked_labels(self, y)
         if not isinstance(X, dict):
             validate_data(self, X, reset=first, skip_check_array=True)
-        if model._layout[0] != "table":
+        if model._layout[0] != "table" and model._parametric:
             found = select(X, None, None)
             model = sf.Independent(
                 [model] * (len(found) if isinstance(found, list) else found.shape[1])

@@ -15,11 +15,13 @@ from suffice.data.intake import informative
 from suffice.data.rows import Rows
 from suffice.data.sequence_rows import SequenceRows
 from suffice.families.distribution import Distribution, Summary
+from suffice.families.free_form import FreeForm
 from suffice.families.normal import Normal
 from suffice.families.univariate import Univariate
 from suffice.inference.chains import fit_chain
 from suffice.inference.em_fit import fit_by_em
 from suffice.inference.existence import check_spread, no_estimate
+from suffice.inference.free_form import FreeFormFit, fit_free_form
 from suffice.inference.likelihood import from_statistic, maximize_likelihood
 from suffice.inference.moments import match_moments
 from suffice.inference.request import check_request, checked_start
@@ -119,12 +121,15 @@ def fit_quietly(model: Any, data: Data, method: str, weights: Data, options: Opt
             f"The weights of {len(source):,} rows total {source.n:.4g}, which the standard errors "
             "and the BIC take as the number of observations."
         )
-    return Fit(template, estimate, method, source, n_missing, options)
+    kind = Fit if template._parametric else FreeFormFit
+    return kind(template, estimate, method, source, n_missing, options)
 
 
 def estimate_from(template: Any, source: Rows | Summary, method: str, options: Options) -> Estimate:
     if isinstance(source, Summary):
         source = _opened(template, source)
+    if isinstance(template, FreeForm):
+        return fit_free_form(template, source, method)
     if isinstance(template, Independent):
         return _by_column(template, source, method, options)
     if options.prior:

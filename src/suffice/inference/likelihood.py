@@ -41,7 +41,7 @@ def maximize_likelihood(template: Univariate, rows: Rows, options: Options) -> E
     blanks, pilot = template.blanks, rows.pilot(min(max(PILOT, len(rows) // 32), 16 * PILOT))
     stats = template._starting_statistic(pilot) if blanks else None
     starts = template._starts(stats) if blanks else [template]
-    if pilot is not rows:
+    if blanks and pilot is not rows:
         rough = (
             partial(evaluate, rows=pilot) if rows.upper is not None else lambda m: m._score(stats)
         )

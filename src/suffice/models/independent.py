@@ -74,6 +74,10 @@ class Independent(Composite):
         return all(part._summarizable for part in self.parts)
 
     @property
+    def _parametric(self) -> bool:  # type: ignore[override]
+        return all(part._parametric for part in self.parts)
+
+    @property
     def _layout(self) -> Any:
         symbols = tuple(part._layout for part in self.parts)
         numeric = all(layout[0] == "number" for layout in symbols)

@@ -11,6 +11,7 @@ import suffice
 from suffice.core.atomic import atomic_write
 from suffice.core.errors import DataError, ModelError
 from suffice.core.model import Model
+from suffice.inference.polynomial import PolynomialFit
 from suffice.inference.result import Fit
 from suffice.present.saved_estimators import estimator_from, estimator_record, is_estimator
 from suffice.present.saved_state import is_state, state_from, state_record
@@ -28,7 +29,7 @@ def save(model: Any, path: str | Path) -> None:
 
 def write_model(model: Any, path: str | Path, source: dict[str, str] | None) -> None:
     """`source` names, by their roles, the columns that the model itself does not."""
-    model = model.model if isinstance(model, Fit) else model
+    model = model.model if isinstance(model, Fit | PolynomialFit) else model
     if not _is_saveable(model):
         raise ModelError(
             "Only Suffice's models, estimators, summaries and posteriors can be saved, "
@@ -95,6 +96,8 @@ def _encoded(value: Any) -> Any:
         return estimator_record(value, _encoded)
     if is_state(value):
         return state_record(value, _encoded)
+    if hasattr(value, "rvs"):
+        raise ModelError(f"{value.name} is not one of SciPy's own families, so it cannot be saved.")
     if isinstance(value, np.ndarray | np.generic):
         finite = value.dtype.kind != "f" or np.isfinite(value).all()
         return value.tolist() if finite else _encoded(value.tolist())
