@@ -1,15 +1,21 @@
 """From the curvature of a log-likelihood to the covariance of its estimates."""
 
 from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 
 from suffice.core.model import Model
 from suffice.core.statistics import Score
-from suffice.core.types import Floats
+from suffice.core.types import Floats, Mask
 
 #: Computes, when first needed, the covariance of the blanks in their order; NaN where it has none.
 Covariance = Callable[[], Floats]
+#: Less information per row than this, in a unit-free coordinate, is none.
+_FAINT = 1e-10
+#: EM stops a little off a ridge, which leaves it about this much of the curvature across it.
+_FLAT = 1e-5
 
 
 def invert(information: Floats) -> Floats:
@@ -42,3 +48,35 @@ def in_own_units(
     result = np.full((len(blanks), len(blanks)), np.nan)
     result[np.ix_(places, places)] = covariance * np.outer(slopes, slopes)
     return result
+
+
+@dataclass(frozen=True)
+class Dispersion:
+    """A covariance of unit-free coordinates, some directions of which the data may not inform."""
+
+    #: It leaves those directions out.
+    cov: Floats
+    #: The directions, as columns.
+    blind: Floats
+
+    @classmethod
+    def from_information(cls, information: Floats, n: float) -> Self:
+        """Invert the information in `n` rows, as far as differences can have measured it."""
+        size, diagonal = len(information), information.diagonal()
+        seen = (diagonal > _FAINT * n) & np.isfinite(diagonal)
+        seen &= np.isfinite(information[:, seen]).all(axis=1)
+        axes = np.eye(size)[:, seen] * diagonal[seen] ** -0.5
+        units = np.outer(*[diagonal[seen] ** -0.5] * 2)
+        values, vectors = np.linalg.eigh(information[np.ix_(seen, seen)] * units)
+        firm, vectors = values > _FLAT, axes @ vectors
+        cov = (vectors[:, firm] / values[firm]) @ vectors[:, firm].T
+        return cls(cov, np.hstack([np.eye(size)[:, ~seen], vectors[:, ~firm]]))
+
+    def hides(self, gradients: Any) -> Mask:
+        """Whether each quantity, given by its line of gradients, moves in a blind direction."""
+        along = gradients @ np.linalg.qr(self.blind).Q
+        return (along * along).sum(axis=1) > _FLAT * (gradients * gradients).sum(axis=1)
+
+    def variances(self, gradients: Any) -> Floats:
+        variances = np.maximum((gradients * (gradients @ self.cov)).sum(axis=1), 0.0)
+        return np.where(self.hides(gradients), np.nan, variances)

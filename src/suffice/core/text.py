@@ -16,6 +16,15 @@ def estimate_text(value: float, error: float = math.nan) -> str:
     return f"{value:.{min(max(digits, 1), 16)}e} ± {error:.1e}"
 
 
+def interval_text(low: float, high: float, error: float = math.nan) -> str:
+    """Two ends, to the digits of their standard error; nothing if neither is known."""
+    if low != low and high != high:
+        return ""
+    error = error if 0 < error < math.inf else (high - low) / 4
+    texts = (estimate_text(end, error) if math.isfinite(end) else f"{end}" for end in (low, high))
+    return " to ".join(text.partition(" ")[0] for text in texts)
+
+
 def table(rows: Sequence[Sequence[str]], align: str) -> str:
     """Columns padded to one width; `align` has a "<" or ">" for each."""
     widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]

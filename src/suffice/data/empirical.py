@@ -1,8 +1,8 @@
-"""The distribution of the data themselves, for checking a fit by eye."""
+"""The distribution of the data themselves, for checking a fit."""
 
 import numpy as np
 
-from suffice.core.types import Floats
+from suffice.core.types import Floats, Ints, Mask
 from suffice.data.rows import Rows
 
 
@@ -26,6 +26,10 @@ def empirical_masses(rows: Rows, whole: bool) -> tuple[Floats, Floats, Floats]:
     starts, stops = ends[order[at]], ends[order[at + 1]]
     first, last = starts.searchsorted(lower), stops.searchsorted(rows.upper, side="right")
     weights, size = rows.weights / rows.n, len(starts) + 1
+    if (last[last - first > 1] == len(starts)).all():
+        return starts, stops, _product_limit(first, last - first == 1, weights)
+    if (first[last - first > 1] == 0).all():
+        return starts, stops, _product_limit(len(starts) - last, last - first == 1, weights)[::-1]
     shares = np.full(len(starts), 1 / len(starts))
     for _ in range(500):
         cumulative = np.append(0.0, shares.cumsum())
@@ -35,3 +39,11 @@ def empirical_masses(rows: Rows, whole: bool) -> tuple[Floats, Floats, Floats]:
         if change < 1e-6:
             break
     return starts, stops, shares
+
+
+def _product_limit(places: Ints, seen: Mask, weights: Floats) -> Floats:
+    """Kaplan and Meier's masses. A row lies at its place if `seen`, and else there or later."""
+    events, censored = np.bincount(places, weights * seen), np.bincount(places, weights * ~seen)
+    at_risk = (events + censored)[::-1].cumsum()[::-1] - censored
+    hazards = np.minimum(events / at_risk, 1.0)
+    return hazards * np.append(1.0, (1 - hazards[:-1]).cumprod())

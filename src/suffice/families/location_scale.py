@@ -1,7 +1,7 @@
 """Families on the real line in which (x − loc) / scale has a fixed form."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -14,12 +14,14 @@ from suffice.families.continuous import Continuous
 
 
 def location_scale_score(
-    z: Floats, weights: Floats, n: float, scale: float, terms: Sequence[Floats]
-) -> Score:
+    z: Floats, weights: Floats, n: Any, scale: Any, terms: Sequence[Floats],
+    dot: Callable[[Floats, Floats], Any] = dot,
+) -> Score:  # fmt: skip
     """The score by location, log scale and, where there is one, a shape.
 
     `terms` are the standard log density g and its derivatives: g, g_z, g_zz, and for a shape s
-    also g_s, g_ss, g_zs.
+    also g_s, g_ss, g_zs. If `dot` gives a sum for each of many data sets, so does the last axis of
+    the score.
     """
     g, g_z, g_zz, *by_shape = terms
     by_z = weights * z
@@ -32,7 +34,9 @@ def location_scale_score(
         last = [-dot(g_zs, weights), -dot(g_zs, by_z), dot(g_ss, weights)]
         gradient.append(dot(g_s, weights))
         hessian = [[*hessian[0], last[0]], [*hessian[1], last[1]], last]
-    value = dot(g, weights) - n * math.log(scale)
+    value = dot(g, weights) - n * (
+        np.log(scale) if isinstance(scale, np.ndarray) else math.log(scale)
+    )
     return Score(n, value, np.array(gradient), np.array(hessian))
 
 

@@ -35,4 +35,5 @@ class LogLocationScale(Transformed):
         return self.fill(shape=1 / base.scale, scale=np.exp(self._sign * base.loc))
 
     def _jacobian(self) -> Floats:
-        return np.array([[0.0, self._sign * self.shape], [-1.0, 0.0]])
+        zero = 0.0 * self.shape  # An array, for many fits at once.
+        return np.array([[zero, self._sign * self.shape], [zero - 1, zero]])

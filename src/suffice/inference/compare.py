@@ -1,17 +1,23 @@
 """Fit several models to the same data and rank them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import permutations
 from typing import Any
 
 from suffice.core.errors import DataError, FitError, ModelError, SufficeError
-from suffice.core.text import estimate_text, table
+from suffice.core.text import table
 from suffice.core.types import Data, Seed
 from suffice.families.distribution import Distribution
+from suffice.inference.arguments import check_choice, check_count, random_source
 from suffice.inference.candidates import choose_candidates
 from suffice.inference.fit import fit_quietly
+from suffice.inference.fit_text import estimates_text
 from suffice.inference.request import check_request
 from suffice.inference.result import METHOD_NAMES, Fit, Options
+
+#: Each criterion's heading, and the sign that makes lower better.
+CRITERIA = {"bic": ("BIC", 1), "aic": ("AIC", 1), "aicc": ("AICc", 1), "heldout": ("held-out", -1)}
 
 
 @dataclass(frozen=True)
@@ -35,11 +41,13 @@ class Comparison:
     fits : list of Fit
     failures : list of Failure
     by : str
-        The criterion, "bic" or "aic".
+        The criterion.
     kind : str
         How the data were treated: "continuous", "counts" or "categories".
     notes : list of str
         Why, where that was a choice.
+    scores : list of float
+        Each fit's value of the criterion.
     """
 
     fits: list[Fit]
@@ -47,6 +55,7 @@ class Comparison:
     by: str
     kind: str
     notes: list[str]
+    scores: list[float]
 
     @property
     def best(self) -> Fit:
@@ -54,8 +63,20 @@ class Comparison:
 
     @property
     def delta(self) -> list[float]:
-        """Each fit's criterion less the best one's."""
-        return [getattr(fit, self.by) - getattr(self.best, self.by) for fit in self.fits]
+        """How far each fit's criterion is from the best one's."""
+        return [0.0 if s == self.scores[0] else abs(s - self.scores[0]) for s in self.scores]
+
+    def likelihood_ratios(self, resamples: int = 99, seed: Seed = 0) -> list[Any]:
+        """`sf.likelihood_ratio` for each candidate against the next larger ones that contain it."""
+        from suffice.inference.checking.likelihood_ratio import likelihood_ratio, limits_between
+
+        fits = sorted(self.fits, key=lambda fit: fit.n_params)
+        pairs = [pair for pair in permutations(fits, 2) if limits_between(*pair) is not None]
+        return [
+            likelihood_ratio(small, large, None, resamples, seed)
+            for small, large in pairs
+            if not any((small, fit) in pairs and (fit, large) in pairs for fit in fits)
+        ]
 
     def __iter__(self) -> Iterator[Fit]:
         return iter(self.fits)
@@ -67,20 +88,21 @@ class Comparison:
         return self.fits[index]
 
     def __repr__(self) -> str:
-        by, best = self.by.upper(), self.best
+        by, best = CRITERIA[self.by][0], self.best
         rows = [("family", f"Δ{by}", by, "loglik", "estimates ± se")]
-        for fit, delta in zip(self.fits, self.delta, strict=True):
-            numbers = delta, getattr(fit, self.by), fit.loglik
-            rows.append((fit.model.name, *[f"{x:.2f}" for x in numbers], _estimates(fit)))  # type: ignore[arg-type]
+        for fit, delta, score in zip(self.fits, self.delta, self.scores, strict=True):
+            numbers = [f"{number:.2f}" for number in (delta, score, fit.loglik)]
+            rows.append((fit.model.name, *numbers, estimates_text(fit)))  # type: ignore[arg-type]
+        title = by + " log-likelihood" * (self.by == "heldout")
         lines = [
-            f"Ranked by {by} as {self.kind}, by {METHOD_NAMES[best.method]}, {best._data_text}",
+            f"Ranked by {title} as {self.kind}, by {METHOD_NAMES[best.method]}, {best._data_text}",
             *self.notes,
             "",
             table(rows, "<>>><"),
         ]
         noted: dict[str, list[str]] = {}
         for fit in self.fits:
-            for note in fit.notes:
+            for note in fit._plain_notes if fit._by_em else fit.notes:
                 noted.setdefault(note, []).append(fit.model.name)
         lines += [""] * bool(noted)
         for note, names in noted.items():
@@ -90,23 +112,14 @@ class Comparison:
         return "\n".join(lines)
 
 
-def _estimates(fit: Fit) -> str:
-    if fit.n_params > 6 or fit._estimate.covariance is None:
-        return f"{fit.n_params} parameters"
-    return ", ".join(
-        f"{label} {estimate_text(value)} (held)"
-        if se is None
-        else f"{label} {estimate_text(value, se)}"
-        for label, value, se, *_ in fit._entries()
-    )
-
-
 def compare(
     data: Data,
     candidates: Any = None,
     *,
     kind: str | None = None,
-    by: str = "bic",
+    by: str | None = None,
+    folds: int = 5,
+    test: Data = None,
     method: str = "ml",
     weights: Data = None,
     labels: Data = None,
@@ -126,7 +139,13 @@ def compare(
     kind : {"continuous", "counts", "categories"}, optional
         Which families to try by default. It settles whether whole numbers are counts or
         measurements, which is otherwise judged from the data and stated in `notes`.
-    by : {"bic", "aic"}
+    by : {"bic", "aic", "aicc", "heldout"}, optional
+        By default the BIC; or the held-out log-likelihood, if `test` is given or a candidate has no
+        fixed form.
+    folds : int
+        The number of parts in the cross-validation that gives the held-out log-likelihood.
+    test : optional
+        Other data, whose log-likelihood takes the place of that.
     method, weights, labels, max_iter, tol, restarts, seed : as for `fit`
 
     Examples
@@ -135,8 +154,8 @@ def compare(
     >>> sf.compare(sf.Weibull(3, 10).sample(2000, seed=0)).best.model.name
     'Weibull'
     """
-    if by not in ("bic", "aic"):
-        raise ModelError(f'The criterion must be "bic" or "aic", not {by!r}.')
+    if by is not None:
+        check_choice("criterion", by, tuple(CRITERIA))
     notes: list[str] = []
     if candidates is None:
         data, candidates, kind, notes = choose_candidates(data, weights, kind)
@@ -145,6 +164,8 @@ def compare(
     for model in candidates:
         check_request(model, method, search)
     kind = _common_kind(candidates, kind)
+    by = _criterion(by, candidates, test)
+    score = _scorer(by, folds, test, seed)
     fits, failures = [], []
     for model in candidates:
         try:
@@ -163,8 +184,40 @@ def compare(
         unsound = (fit for fit in fits if fit not in sound)
         failures += [Failure(fit.template, FitError(" ".join(fit._cautions))) for fit in unsound]
         fits = sound
-    fits.sort(key=lambda fit: getattr(fit, by))
-    return Comparison(fits, failures, by, kind, notes)
+    scores: dict[Fit, float] = {}
+    for fit in fits:
+        try:
+            scores[fit] = score(fit)
+        except SufficeError as error:
+            failures.append(Failure(fit.template, error))
+    if not scores:
+        raise _all_failed(failures[-len(fits) :])
+    fits = sorted(scores, key=lambda fit: CRITERIA[by][1] * scores[fit])
+    return Comparison(fits, failures, by, kind, notes, [scores[fit] for fit in fits])
+
+
+def _criterion(by: str | None, candidates: list[Distribution], test: Data) -> str:
+    free_form = [model.name for model in candidates if not model._parametric]
+    if by in (None, "heldout"):
+        return "heldout" if by or free_form or test is not None else "bic"
+    if free_form or test is not None:
+        cause = (
+            f"{free_form[0]} has no fixed number of parameters" if free_form else "test is given"
+        )
+        raise ModelError(f'{cause}, so the candidates can only be ranked with by="heldout".')
+    return str(by)
+
+
+def _scorer(by: str, folds: int, test: Data, seed: Seed) -> Callable[[Fit], float]:
+    if by != "heldout":
+        return lambda fit: getattr(fit, by)
+    if test is not None:
+        return lambda fit: fit.model.loglik(test)
+    from suffice.inference.checking.held_out import cross_validated
+
+    check_count("folds", folds, 2)
+    common_seed = int(random_source(seed).integers(2**32))
+    return lambda fit: cross_validated(fit, folds, common_seed)
 
 
 def _common_kind(candidates: list[Distribution], asked: str | None) -> str:

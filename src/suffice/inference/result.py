@@ -1,22 +1,29 @@
 """What a fit returns."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import islice
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from scipy.special import ndtri
 
-from suffice.core.errors import ModelError
+from suffice.core.errors import DataError
 from suffice.core.information import Covariance
-from suffice.core.text import estimate_text, table
-from suffice.core.types import Floats
+from suffice.core.types import Floats, Seed
+from suffice.data.rows import Rows
 from suffice.families.distribution import Distribution
+from suffice.inference.arguments import check_interval
+from suffice.inference.fit_text import METHOD_NAMES as METHOD_NAMES
+from suffice.inference.fit_text import boundary_cautions, error_notes, fit_text
+from suffice.inference.kept_rows import is_copied, kept, unchanged
+from suffice.inference.uncertainty.chart import by_name
 
-_MOST_LINES = 60
+if TYPE_CHECKING:
+    from suffice.inference.checking.goodness import GoodnessOfFit
+    from suffice.inference.uncertainty.bootstrap import Bootstrap
+    from suffice.inference.uncertainty.derived import Derived
+    from suffice.inference.uncertainty.information import Information
 
 
 @dataclass(frozen=True)
@@ -38,7 +45,7 @@ class Estimate:
 
     model: Any
     loglik: float
-    #: None where no standard errors are computed.
+    #: None where it must be measured from the rows, as after EM.
     covariance: Covariance | None
     history: list[float] = field(default_factory=list)
     converged: bool = True
@@ -71,7 +78,8 @@ class Fit:
         self, template: Distribution, estimate: Estimate, method: str, source: Any,
         n_missing: int, options: Options,
     ) -> None:  # fmt: skip
-        self.template, self._source, self._options, n = template, source, options, source.n
+        self.template, self._options, n = template, options, source.n
+        self._source = kept(template, source)
         self.model = estimate.model
         self.method = method
         self.loglik = float(estimate.loglik)
@@ -98,18 +106,99 @@ class Fit:
         return 2 * self.n_params - 2 * self.loglik
 
     @property
+    def aicc(self) -> float:
+        """The AIC with its correction for few rows; inf if there are too few for the parameters."""
+        k = self.n_params
+        return self.aic + 2 * k * (k + 1) / (self.n - k - 1) if self.n > k + 1 else math.inf
+
+    @property
     def bic(self) -> float:
         return self.n_params * math.log(self.n) - 2 * self.loglik
 
     @cached_property
     def cov(self) -> Floats:
         """The covariance of the estimates, in the order of `se` and with arrays flattened."""
-        if not self.template.blanks:
-            return np.zeros((0, 0))
-        if self._estimate.covariance is None or not self.converged:
+        if not (self._has_errors and self._size):
             return np.full((self._size, self._size), np.nan)
         with np.errstate(all="ignore"):
-            return self._estimate.covariance()
+            covariance = self._estimate.covariance
+            return covariance() if covariance else self._information.cov
+
+    @cached_property
+    def se(self) -> dict[str, Any]:
+        """The standard error of each estimate; NaN where `notes` says that it would mislead."""
+        covariance: Any = self._estimate.covariance
+        if not (self._has_errors and self._size):
+            variances = np.full(self._size, np.nan)
+        elif covariance is None:
+            return self._information.se
+        else:
+            # A large model can give the diagonal without the whole.
+            variances = (covariance if hasattr(covariance, "diagonal") else self.cov).diagonal()
+        return by_name(np.sqrt(variances), self.params, self.template.blanks)
+
+    def information(self, kind: str = "observed") -> "Information":
+        """The "observed" or "expected" Fisher information, with the `se` and `cov` that it gives.
+
+        Those of the "sandwich" hold even if the model is wrong.
+        """
+        from suffice.inference.uncertainty.errors import information_of
+
+        return information_of(self, kind)
+
+    def interval(
+        self, level: float = 0.95, method: str = "wald", **options: Any
+    ) -> dict[str, tuple[Any, Any]]:
+        """A confidence interval for each estimate, which stays inside the parameter's domain.
+
+        `method` is "wald", "profile", "sandwich" or "bootstrap". The last takes the options of
+        `bootstrap`.
+        """
+        z = check_interval(level, method, options)
+        if method == "bootstrap":
+            return self.bootstrap(**options).interval(level)
+        if method == "profile":
+            from suffice.inference.uncertainty.profile import profile_intervals
+
+            return profile_intervals(self, z)
+        errors = self.se if method == "wald" else self.information("sandwich").se
+        params, domains = self.params, self.model._domains
+        with np.errstate(all="ignore"):
+            return {
+                name: domains[name].interval(params[name], z * se) for name, se in errors.items()
+            }
+
+    def bootstrap(
+        self, resamples: int | None = None, kind: str | None = None, seed: Seed = 0
+    ) -> "Bootstrap":
+        """Fit the model again to many resamples: by default 2,000, or 500 for slower models.
+
+        `kind` is "nonparametric", which draws rows or whole sequences with replacement, or
+        "parametric", which draws from the fitted model. The first is the default where it is valid.
+        """
+        from suffice.inference.uncertainty.bootstrap import Bootstrap
+
+        if not isinstance(seed, int):
+            return Bootstrap(self, resamples, kind, seed)
+        request = resamples, kind, seed
+        if vars(self).get("_resampled", [None])[0] != request:
+            self._resampled = request, Bootstrap(self, *request)
+        return self._resampled[1]
+
+    def derive(self, function: Callable[[Any], Any]) -> "Derived":
+        """The `value`, `se` and `interval` of a function of the model, such as a quantile."""
+        from suffice.inference.uncertainty.derived import Derived
+
+        return Derived(self, function)
+
+    def goodness_of_fit(self, resamples: int = 999, seed: Seed = 0) -> "GoodnessOfFit":
+        """The tests "ks", "ad", "cvm" and "chi2", each with a `statistic` and a `pvalue`.
+
+        The p-values come from fitting the model again to `resamples` data sets drawn from it.
+        """
+        from suffice.inference.checking.goodness import goodness_of_fit
+
+        return goodness_of_fit(self, resamples, seed)
 
     @property
     def _size(self) -> int:
@@ -117,36 +206,43 @@ class Fit:
         return sum(np.size(params[name]) for name in self.template.blanks)
 
     @property
-    def _variances(self) -> Floats:
-        if self._estimate.covariance is None or not self.converged:
-            return np.full(self._size, np.nan)
-        # A large model can give the diagonal without the whole.
-        covariance: Any = self._estimate.covariance
-        return covariance.diagonal() if hasattr(covariance, "diagonal") else self.cov.diagonal()
+    def _by_em(self) -> bool:
+        by_rows = self._estimate.covariance is None and self.model._parametric
+        return by_rows and bool(self.template.blanks)
+
+    @property
+    def _is_likeliest(self) -> bool:
+        same = self.method == "moments" and self.model._moments_are_likeliest
+        return (same or self.method in ("ml", "em", "gem")) and self._options.prior is None
+
+    @property
+    def _has_errors(self) -> bool:
+        return self.converged and self.model._parametric and not (self._by_em and self.degenerate)
+
+    def _shows_errors(self, patience: float = 1.0) -> bool:
+        """Whether standard errors are quick enough to compute for printing."""
+        if not (self._by_em and self._has_errors):
+            return self._estimate.covariance is not None
+        from suffice.inference.uncertainty.errors import are_quick
+
+        return are_quick(self, patience)
 
     @cached_property
-    def se(self) -> dict[str, Any]:
-        """The standard error of each estimate; NaN where `notes` says that it would mislead."""
-        params, errors = self.params, np.sqrt(self._variances)
-        result = {}
-        for name in self.template.blanks:
-            own, errors = np.split(errors, [np.size(params[name])])
-            result[name] = (
-                own.reshape(np.shape(params[name])) if np.ndim(params[name]) else own.item()
-            )
-        return result
+    def _information(self) -> "Information":
+        from suffice.inference.uncertainty.errors import behind_errors
 
-    def interval(self, level: float = 0.95, method: str = "wald") -> dict[str, tuple[Any, Any]]:
-        """A confidence interval for each estimate, which stays inside the parameter's domain."""
-        if method != "wald":
-            raise ModelError(f'The interval method must be "wald", not {method!r}.')
-        if not (isinstance(level, float) and 0 < level < 1):
-            raise ModelError(f"The level must lie between 0 and 1, such as 0.95, not {level!r}.")
-        z, params, domains = float(ndtri((1 + level) / 2)), self.params, self.model._domains
-        with np.errstate(all="ignore"):
-            return {
-                name: domains[name].interval(params[name], z * se) for name, se in self.se.items()
-            }
+        return behind_errors(self)
+
+    @property
+    def _has_rows(self) -> bool:
+        return isinstance(self._source, Rows)
+
+    def _rows(self) -> Rows:
+        if not self._has_rows:
+            raise DataError("This needs the rows, which a summary lacks. Fit the data themselves.")
+        if is_copied(self.model, self._source):
+            return self._source
+        return unchanged(self.model, self._source, self.loglik, self._options.tol)
 
     @property
     def boundary(self) -> tuple[str, ...]:
@@ -155,16 +251,7 @@ class Fit:
 
     @property
     def _cautions(self) -> list[str]:
-        if not (names := self.boundary):
-            return self._doubts
-        params = self.params
-        listed = [f"{name} is at its limit, {params[name]:g}," for name in names[:3]]
-        more = f" so are {len(names) - 3} more," * (len(names) > 3)
-        verb = "has" if len(names) == 1 else "each has"
-        cautions = [
-            f"This is a boundary fit: {' '.join(listed)}{more} and {verb} no standard error."
-        ]
-        return cautions + self._doubts
+        return boundary_cautions(self) + self._doubts
 
     @property
     def _doubts(self) -> list[str]:
@@ -180,72 +267,20 @@ class Fit:
     @property
     def notes(self) -> list[str]:
         """All that must be known to read this fit, in plain words."""
-        blanks = self.template.blanks
-        if self._estimate.covariance is None and blanks:
-            return [
-                *self._cautions,
-                *self._estimate.notes,
-                "Standard errors are not computed for a fit by EM.",
-            ]
-        reasons = self.model._irregular(blanks) if self.method != "moments" else {}
-        by_reason: dict[str, list[str]] = {}
-        for name, se in self.se.items():
-            if self.converged and name not in self.boundary and np.isnan(se).any():
-                by_reason.setdefault(reasons.get(name) or self._why_no_error(name), []).append(name)
-        absent = [f"No standard error for {' or '.join(n)}: {why}." for why, n in by_reason.items()]
-        return self._cautions + self._estimate.notes + absent
+        return self._notes(self._shows_errors())
 
-    def _why_no_error(self, name: str) -> str:
-        if self.method == "moments":
-            return "the moments that it depends on do not give one for this model"
-        if not np.isnan(self.se[name]).all():
-            return "some entries are on the boundary"
-        return "the estimates are so strongly correlated that the data cannot separate them"
+    def _notes(self, with_errors: bool) -> list[str]:
+        if with_errors or not (self._by_em and self._has_errors):
+            return self._plain_notes + error_notes(self)
+        return [*self._plain_notes, "Standard errors would take long to print; fit.se has them."]
 
-    def _entries(self) -> Iterator[tuple[str, float, float | None, float, float]]:
-        """Each number's label, value, standard error (None if it was held) and 95% interval."""
-        params, intervals = self.params, self.interval()
-        for label, name, at in self.model._entries():
-            parts = (self.se[name], *intervals[name]) if name in self.se else (None, 0.0, 0.0)
-            value, se, low, high = (
-                part[at] if np.ndim(part) else part for part in (params[name], *parts)
-            )
-            yield label, float(value), se, low, high
+    @property
+    def _plain_notes(self) -> list[str]:
+        return self._cautions + self._estimate.notes
 
     @property
     def _data_text(self) -> str:
         return f"n = {self.n:,.10g}" + (f", {self.n_missing:,} missing" if self.n_missing else "")
 
-    def _table(self) -> Iterator[Sequence[str]]:
-        if self._estimate.covariance is None:
-            yield from self.model._table()
-            return
-        yield "parameter", "estimate ± se", "95% interval"
-        for label, value, se, low, high in self._entries():
-            if se is None:
-                yield label, estimate_text(value), "held"
-            else:
-                ends = [estimate_text(end, se).partition(" ")[0] for end in (low, high)]
-                yield label, estimate_text(value, se), " to ".join(ends) if se > 0 else ""
-
     def __repr__(self) -> str:
-        rows = list(islice(self._table(), _MOST_LINES + 1))
-        if len(rows) > _MOST_LINES:
-            rows[-1] = ["..."] + [""] * (len(rows[0]) - 1)
-        return "\n".join(
-            [
-                f"{self.model.name} by {METHOD_NAMES[self.method]}, {self._data_text}",
-                table(rows, "<" * len(rows[0])),
-                f"loglik {self.loglik:.3f}, AIC {self.aic:.3f}, BIC {self.bic:.3f}",
-                *self.notes,
-            ]
-        )
-
-
-METHOD_NAMES = {
-    "ml": "maximum likelihood",
-    "unbiased": "maximum likelihood with an unbiased variance",
-    "em": "plain EM",
-    "gem": "generalised EM",
-    "moments": "the method of moments",
-}
+        return fit_text(self)

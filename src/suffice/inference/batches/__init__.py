@@ -1,0 +1,1 @@
+"""Many fits of one model: the path that groups, the bootstrap and studies share."""

@@ -1,0 +1,120 @@
+"""Many data sets, laid end to end."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from suffice.core.types import Floats, Ints
+from suffice.data.rows import Rows
+from suffice.data.sequence_rows import SequenceRows
+
+#: Resamples are made, fitted and dropped about this many numbers at a time.
+_AT_ONCE = 2**19
+
+
+@dataclass
+class Stack:
+    rows: Rows
+    #: Where each data set begins, and where the last ends: in rows, or in sequences.
+    starts: Ints
+
+    @classmethod
+    def of_lengths(cls, rows: Rows, lengths: Any) -> Self:
+        return cls(rows, np.append(0, np.cumsum(lengths)).astype(np.intp))
+
+    @classmethod
+    def of(cls, sets: Sequence[Rows]) -> Self:
+        return cls.of_lengths(concatenated(sets), [count_cases(rows) for rows in sets])
+
+    def __len__(self) -> int:
+        return len(self.starts) - 1
+
+    @cached_property
+    def lengths(self) -> Ints:
+        return np.diff(self.starts)
+
+    def __getitem__(self, index: int) -> Rows:
+        first, last = self.starts[index : index + 2].tolist()
+        if isinstance(self.rows, SequenceRows):
+            return cases(self.rows, np.arange(first, last))
+        rows = self.rows[first:last]
+        if rows.upper is not None and not (rows.values < rows.upper).any():
+            rows.upper = None
+        rows.gaps = rows.gaps and bool(np.isnan(rows.values).any())
+        return rows
+
+    def select(self, chosen: Ints) -> Self:
+        """Some of the data sets, which must be in order."""
+        first, last = chosen[0], chosen[-1] + 1
+        rows, lengths = self.rows[self.starts[first] : self.starts[last]], self.lengths[chosen]
+        if len(chosen) < last - first:
+            wanted = np.zeros(last - first, bool)
+            wanted[chosen - first] = True
+            rows = rows[wanted.repeat(self.lengths[first:last])]
+        return self.of_lengths(rows, lengths)
+
+    @cached_property
+    def _common_length(self) -> int:
+        return int(self.lengths[0]) if (self.lengths == self.lengths[0]).all() else 0
+
+    def dot(self, values: Floats, weights: Floats) -> Floats:
+        """A weighted sum for each data set, none of which may be empty."""
+        if length := self._common_length:
+            return np.vecdot(values.reshape(-1, length), weights.reshape(-1, length))
+        return np.add.reduceat(values * weights, self.starts[:-1])
+
+
+def count_cases(rows: Rows) -> int:
+    """The number of independent parts: rows, or sequences."""
+    return len(rows.starts) - 1 if isinstance(rows, SequenceRows) else len(rows)
+
+
+def case_weights(rows: Rows) -> Floats:
+    return rows.sequence_weights if isinstance(rows, SequenceRows) else rows.weights
+
+
+def cases(rows: Rows, chosen: Ints, weights: Floats | None = None) -> Rows:
+    """Some of the rows, or of the sequences, with their own weights or with new ones."""
+    if not isinstance(rows, SequenceRows):
+        result = rows[chosen]
+        result.given_weights = result.given_weights if weights is None else weights
+        return result
+    begins = rows.starts[chosen]
+    pieces = rows.pieces(begins, rows.starts[chosen + 1] - begins)
+    if weights is None:
+        return pieces
+    steps = pieces[:]
+    steps.given_weights = weights.repeat(pieces.lengths)
+    return SequenceRows(steps, pieces.starts, pieces.positions)
+
+
+def concatenated(sets: Sequence[Rows]) -> Rows:
+    first = sets[0]
+    rows = Rows(np.concatenate([own.values for own in sets]), gaps=any(own.gaps for own in sets))
+    if any(own.given_weights is not None for own in sets):
+        rows.given_weights = np.concatenate([own.weights for own in sets])
+    if any(own.upper is not None for own in sets):
+        rows.upper = np.concatenate(
+            [own.values if own.upper is None else own.upper for own in sets]
+        )
+    if first.labels is not None:
+        rows.labels = np.concatenate([own.labels for own in sets])  # type: ignore[misc]
+    if not isinstance(first, SequenceRows):
+        return rows
+    lengths = np.concatenate([own.lengths for own in sets])  # type: ignore[attr-defined]
+    return SequenceRows(rows, np.append(0, lengths.cumsum()))
+
+
+def portions(count: int, size: float, first: int | None = None) -> Iterator[int]:
+    """Split `count` data sets of `size` numbers into stacks that are small in memory.
+
+    They double from `first`, for a caller that may stop early.
+    """
+    most = max(int(_AT_ONCE / max(size, 64)), 1)
+    portion = first or most
+    while count > 0:
+        yield (portion := min(portion, most, count))
+        count, portion = count - portion, 2 * portion
