@@ -1,7 +1,7 @@
 """`suffice fit`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
@@ -32,6 +32,15 @@ def fit(
         Option(metavar="continuous|counts|categories", help="What kind of values these are."),
     ] = None,
     criterion: options.By = "bic",
+    quantile: options.Quantile = None,
+    interval: options.Interval = None,
+    by: Annotated[
+        str | None, Option(metavar="COLUMN", help="Fit each group of rows that this column marks.")
+    ] = None,
+    output: Annotated[
+        Path | None,
+        Option("--output", "-o", metavar="FILE", help="With --by, write a row for each group."),
+    ] = None,
     weights: options.Weights = None,
     event: options.Event = None,
     lower: options.Lower = None,
@@ -49,13 +58,24 @@ def fit(
 ) -> None:
     """Fit distributions to a column and rank them."""
     import suffice as sf
-    from suffice.cli import columns, reporting
+    from suffice.cli import columns, groups, reporting
     from suffice.cli.model_names import parse_models
+    from suffice.cli.questions import Questions
     from suffice.data.files import read_table
+    from suffice.inference.checking.goodness import bad_fit_note
     from suffice.present import plots
     from suffice.present.saving import write_model
 
-    reporting.check_outputs([file], [save, plot])
+    reporting.check_outputs([file], [save, plot, output])
+    if by and (save or plot):
+        raise sf.DataError("--save and --plot take one model, so not --by. Use --output or --json.")
+    if output and not by:
+        raise sf.DataError("--output writes a row for each group, so it needs --by.")
+    asked, method, criterion = (
+        Questions.parse(quantile, interval),
+        method.lower(),
+        criterion.lower(),
+    )
     if plot:
         plots.image_format(plot)
     candidates = parse_models(family) if family else None
@@ -63,22 +83,45 @@ def fit(
         file, sheet=sheet, encoding=encoding, delimiter=delimiter, decimal=decimal, header=header
     )
     with reporting.naming_places(table):
-        variable = columns.Variable.named(table, column, event, lower, upper, taken=[weights])
+        variable = columns.Variable.named(table, column, event, lower, upper, taken=[weights, by])
         symbolic = kind == "categories" or any(
             isinstance(m, sf.Categorical) for m in candidates or []
         )
         data = variable.read(table, sf.Categorical() if symbolic else None)
         counts = table.numbers(weights) if weights else None
+        censoring = data.counts if isinstance(data, sf.Censored) else {}
+        detail = ", ".join(f"{count:,} {kind}" for kind, count in censoring.items() if count)
+        heading = str(variable) + (f" (censoring: {detail})" if detail else "")
+        facts: dict[str, Any] = {"column": str(variable), "censoring": censoring}
+        if by:
+            how = {"kind": kind, "criterion": criterion, "method": method}
+            found = groups.fit_each(table, by, data, counts, candidates, asked, **how)
+            if output:
+                groups.write_groups(found, table, output)
+            groups.print_groups(found, table, heading, asked, as_json, **facts)
+            return
         ranking = sf.compare(
-            data, candidates, kind=kind, by=criterion.lower(), method=method.lower(), weights=counts
+            data, candidates, kind=kind, by=criterion, method=method, weights=counts
         )
+    best = ranking.best
+    answers = [asked.answer(fit, fit is best) for fit in (ranking if as_json else [best])]
+    if fault := bad_fit_note(best):
+        subject = (
+            f"Even the best family, {best.model.name}," if len(ranking) > 1 else best.model.name
+        )
+        fault = f"{subject} fits badly: {fault}"
     if save:
-        write_model(ranking.best, save, columns.roles(variable))
+        write_model(best, save, columns.roles(variable))
     if plot:
         plots.save_figure(sf.plot(ranking, data, counts, label=str(variable)), plot)
-    censoring = data.counts if isinstance(data, sf.Censored) else {}
-    detail = ", ".join(f"{count:,} {kind}" for kind, count in censoring.items() if count)
-    heading = str(variable) + (f" (censoring: {detail})" if detail else "")
     reporting.print_ranking(
-        ranking, table, heading, as_json, column=str(variable), censoring=censoring
+        ranking,
+        table,
+        heading,
+        as_json,
+        "",
+        answers,
+        fault,
+        **facts,
+        fits_badly=bool(fault),
     )

@@ -12,7 +12,7 @@ File = Annotated[
 Weights = Annotated[
     str | None, Option(metavar="COLUMN", help="The column of how many times each row counts.")
 ]
-By = Annotated[str, Option("--criterion", metavar="bic|aic", help="What to rank by.")]
+By = Annotated[str, Option("--criterion", metavar="bic|aic|aicc|heldout", help="What to rank by.")]
 Json = Annotated[bool, Option("--json", help="Print JSON instead of a table.")]
 Save = Annotated[Path | None, Option(metavar="FILE", help="Save the best model as JSON.")]
 Sheet = Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbook.")]
@@ -73,3 +73,14 @@ DayFirst = Annotated[
     bool | None, Option("--day-first/--month-first", help="How to read a date such as 01/02/2024.")
 ]
 Folds = Annotated[int, Option(min=2, help="The number of parts in cross-validation.")]
+Quantile = Annotated[
+    list[str] | None,
+    Option(metavar="P", help="A quantile to estimate, such as 0.99. Use commas for several."),
+]
+Interval = Annotated[
+    list[str] | None,
+    Option(
+        metavar="METHOD,LEVEL",
+        help="The intervals: wald, profile, sandwich or bootstrap; a level such as 0.9; or both.",
+    ),
+]

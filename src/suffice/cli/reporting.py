@@ -3,17 +3,22 @@
 import json
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from suffice.cli.questions import Answers, Questions
 from suffice.core.errors import DataError, RowError, SufficeError
 from suffice.data.files import Table
 from suffice.inference.compare import Comparison, Failure
+from suffice.inference.fit_text import fit_text
 from suffice.models.latent import Latent
 from suffice.present.records import fit_record, plain
+
+#: The best fit's standard errors are worth this many times the wait of the others'.
+_PATIENCE = 5.0
 
 
 def check_outputs(inputs: list[str | Path], outputs: list[Path | None]) -> None:
@@ -31,7 +36,7 @@ def check_outputs(inputs: list[str | Path], outputs: list[Path | None]) -> None:
             raise DataError(f"{path} is an input, and is never overwritten. Choose another name.")
 
 
-def _placed(error: SufficeError, table: Table) -> SufficeError:
+def placed(error: SufficeError, table: Table) -> SufficeError:
     if not isinstance(error, RowError):
         return error
     return DataError(f"{table.place(error.row).capitalize()}: {error.problem}")
@@ -43,36 +48,53 @@ def naming_places(table: Table) -> Iterator[None]:
     try:
         yield
     except RowError as error:
-        raise _placed(error, table) from None
+        raise placed(error, table) from None
 
 
 def print_ranking(
-    ranking: Comparison, table: Table, heading: str, as_json: bool, ending: str = "", **facts: Any
-) -> None:
-    """Print a ranking. `facts` go in the JSON, for what `heading` and `ending` say in words."""
+    ranking: Comparison, table: Table, heading: str, as_json: bool, ending: str = "",
+    answers: Sequence[Answers] = (), warning: str | None = None, /, **facts: Any,
+) -> None:  # fmt: skip
+    """Print a ranking. `facts` go in the JSON, for what `heading` and `ending` say in words.
+
+    `answers` are those of the fits in their order, or of the first few.
+    """
     failures = [
-        Failure(failure.model, _placed(failure.error, table)) for failure in ranking.failures
+        Failure(failure.model, placed(failure.error, table)) for failure in ranking.failures
     ]
+    best, warnings = (
+        ranking.best,
+        [*(answers[0].notes if answers else []), *filter(None, [warning])],
+    )
     if not as_json:
         alone = len(ranking) == 1 and not failures and not ranking.notes
-        body = ranking.best if alone else replace(ranking, failures=failures)
-        print(heading, *table.notes, body, sep="\n")
-        if not alone and isinstance(ranking.best.model, Latent):
-            print(f"\n{ranking.best}")
+        special = answers and (answers[0].method, answers[0].level) != ("wald", Questions.level)
+        parts = [] if alone else [str(replace(ranking, failures=failures))]
+        if special:
+            parts.append(
+                fit_text(best, answers[0].intervals, answers[0].heading(answers[0].method))
+            )
+        elif alone or isinstance(best.model, Latent) or (answers and answers[0].quantiles):
+            parts.append(str(best))
+        if answers and answers[0].quantiles:
+            parts.append(answers[0].quantile_table())
+        print(heading, *table.notes, "\n\n".join(parts + warnings), sep="\n")
         print(ending, end="")
         return
-    best = ranking.best
+    fits = [
+        fit_record(fit, _PATIENCE if fit is best else 1.0) | {ranking.by: score, "delta": delta}
+        for fit, score, delta in zip(ranking, ranking.scores, ranking.delta, strict=True)
+    ]
+    for own, answer in zip(fits, answers, strict=False):
+        own |= answer.record()
     record = facts | {
         "n": best.n,
         "n_missing": best.n_missing,
         "kind": ranking.kind,
         "method": best.method,
         "criterion": ranking.by,
-        "notes": [*table.notes, *ranking.notes],
-        "fits": [
-            fit_record(fit) | {"delta": delta}
-            for fit, delta in zip(ranking, ranking.delta, strict=True)
-        ],
+        "notes": [*table.notes, *ranking.notes, *warnings],
+        "fits": fits,
         "failures": [{"family": f.model.name, "reason": f.reason} for f in failures],
     }
     print_json(record)

@@ -15,8 +15,8 @@ class Censoring:
     """
 
     def __init__(self, rows: Rows, whole: bool) -> None:
-        assert rows.upper is not None
         rows = rows[~np.isnan(rows.values)]
+        assert rows.upper is not None
         rows.labels, self.whole = None, whole
         ranges = rows[rows.values < rows.upper].tallied()
         assert ranges.upper is not None

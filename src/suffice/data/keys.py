@@ -13,6 +13,7 @@ from suffice.data.symbols import factorize, in_order
 def sorted_keys(by: Data) -> tuple[list[Any], Ints]:
     """The distinct keys in order, and each row's place among them; −1 if its key is missing."""
     cells = as_column(as_array(by), "The keys")
+    distinct: list[Any]
     try:
         distinct, index = factorize(cells) if cells.dtype.kind not in "mM" else _distinct(cells)
         keys = list(in_order(set(distinct) - {None}))
@@ -21,7 +22,7 @@ def sorted_keys(by: Data) -> tuple[list[Any], Ints]:
         keys = sorted(set(distinct) - {None}, key=lambda key: (type(key).__name__, key))
     if keys == distinct:
         return keys, index
-    places = {key: place for place, key in enumerate(keys)}
+    places: dict[Any, int] = {key: place for place, key in enumerate(keys)}
     return keys, np.array([places.get(key, -1) for key in distinct], np.intp)[index]
 
 

@@ -7,6 +7,8 @@ from scipy.special import ndtri
 
 from suffice.core.errors import ModelError
 
+INTERVALS = "wald", "profile", "sandwich", "bootstrap"
+
 
 def normal_score(level: Any) -> float:
     """How many standard errors an interval at this level reaches to each side."""
@@ -35,7 +37,7 @@ def random_source(seed: Any, *salt: int) -> np.random.Generator:
 
 def check_interval(level: Any, method: Any, options: dict[str, Any]) -> float:
     """Refuse a request for an interval that cannot be met; otherwise give its `normal_score`."""
-    check_choice("interval method", method, ("wald", "profile", "sandwich", "bootstrap"))
+    check_choice("interval method", method, INTERVALS)
     if unknown := options.keys() - (
         {"resamples", "kind", "seed"} if method == "bootstrap" else set()
     ):

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from suffice.core.model import Model
 from suffice.core.text import estimate_text, interval_text, table
 from suffice.inference.uncertainty.chart import by_name, flattened
 from suffice.models.latent import Latent
@@ -87,9 +88,11 @@ def estimates_text(fit: "Fit") -> str:
 
 
 def _lines(fit: "Fit", intervals: dict[str, Any] | None, heading: str) -> Iterator[Sequence[str]]:
-    if intervals is None and (not fit._shows_errors() or (fit._by_em and not fit._has_errors)):
-        yield from fit.model._table()
-    elif intervals is None and isinstance(fit.model, Latent):
+    # Members that have members of their own do not fit in a column each.
+    nested = any(isinstance(child, Latent) for child in getattr(fit.model, "_children", ()))
+    if intervals is None and not fit._shows_errors():
+        yield from Model._table(fit.model) if nested else fit.model._table()
+    elif intervals is None and isinstance(fit.model, Latent) and not nested:
         yield from _member_lines(fit)
     else:
         yield "parameter", "estimate ± se", heading
@@ -97,7 +100,7 @@ def _lines(fit: "Fit", intervals: dict[str, Any] | None, heading: str) -> Iterat
             if se is None:
                 yield label, estimate_text(value), "held"
             else:
-                yield label, estimate_text(value, se), interval_text(low, high, se) * (se != 0)
+                yield label, estimate_text(value, se), interval_text(low, high, se) * bool(se != 0)
 
 
 def _member_lines(fit: "Fit") -> Iterator[Sequence[str]]:

@@ -2,18 +2,18 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from suffice.core.errors import DataError
-from suffice.core.information import Covariance
 from suffice.core.types import Floats, Seed
 from suffice.data.rows import Rows
 from suffice.families.distribution import Distribution
 from suffice.inference.arguments import check_interval
+from suffice.inference.estimate import Estimate as Estimate
+from suffice.inference.estimate import Options as Options
 from suffice.inference.fit_text import METHOD_NAMES as METHOD_NAMES
 from suffice.inference.fit_text import boundary_cautions, error_notes, fit_text
 from suffice.inference.kept_rows import is_copied, kept, unchanged
@@ -24,36 +24,6 @@ if TYPE_CHECKING:
     from suffice.inference.uncertainty.bootstrap import Bootstrap
     from suffice.inference.uncertainty.derived import Derived
     from suffice.inference.uncertainty.information import Information
-
-
-@dataclass(frozen=True)
-class Options:
-    """How to search. None leaves the choice to the solver."""
-
-    start: Any = None
-    max_iter: int | None = None
-    tol: float | None = None
-    restarts: int | None = None
-    seed: Any = 0
-    labels: Any = None
-    prior: Any = None
-
-
-@dataclass
-class Estimate:
-    """A solver's answer, before it is presented as a `Fit`."""
-
-    model: Any
-    loglik: float
-    #: None where it must be measured from the rows, as after EM.
-    covariance: Covariance | None
-    history: list[float] = field(default_factory=list)
-    converged: bool = True
-    #: Reasons to doubt the model, each of which becomes a warning.
-    cautions: list[str] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
-    #: Whether the likelihood is only finite because of a floor under a spread.
-    degenerate: bool = False
 
 
 class Fit:

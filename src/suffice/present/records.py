@@ -9,8 +9,10 @@ import numpy as np
 from suffice.inference.result import Fit
 
 
-def fit_record(fit: Fit) -> dict[str, Any]:
-    model = fit.model
+def fit_record(fit: Fit, patience: float = 1.0) -> dict[str, Any]:
+    """Standard errors that would take long, for this `patience`, are None."""
+    model, blanks = fit.model, fit.template.blanks
+    slow = fit._by_em and fit._has_errors and not fit._shows_errors(patience)
     described = {
         name: getattr(model, name)
         for name in ("symbols", "k", "shared", "topology")
@@ -21,8 +23,8 @@ def fit_record(fit: Fit) -> dict[str, Any]:
             "family": model.name,
             "params": fit.params,
             **described,
-            "se": fit.se,
-            "interval": fit.interval(),
+            "se": dict.fromkeys(blanks) if slow else fit.se,
+            "interval": dict.fromkeys(blanks, (None, None)) if slow else fit.interval(),
             "loglik": fit.loglik,
             "aic": fit.aic,
             "bic": fit.bic,
@@ -30,7 +32,7 @@ def fit_record(fit: Fit) -> dict[str, Any]:
             "converged": fit.converged,
             "degenerate": fit.degenerate,
             "boundary": fit.boundary,
-            "notes": fit.notes,
+            "notes": fit._notes(not slow) if fit._by_em else fit.notes,
         }
     )
 

@@ -1,5 +1,6 @@
 """Undo label switching: put a model's components or states in the places of another's."""
 
+import math
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -9,6 +10,7 @@ from scipy.special import softmax
 
 from suffice.core.types import Floats, Ints
 from suffice.data.rows import Rows
+from suffice.families.von_mises import VonMises
 from suffice.inference.batches.simulation import Simulator, blank_design
 from suffice.models.latent import Latent
 
@@ -19,14 +21,25 @@ _PROBES = 500
 def aligner(template: Any, reference: Any) -> Callable[[Any], Any] | None:
     """A function that reorders fits of `template` to match `reference`, if they have an order."""
     if not isinstance(template, Latent):
-        return None
+        parts = getattr(template, "parts", [template])
+        circular = any(isinstance(part, VonMises) for part in parts)
+        return partial(_unwrapped, reference) if circular else None
     rng = np.random.default_rng(0)
-    parts = [
+    simulators = [
         Simulator(child, blank_design(child, max(_PROBES // len(reference._children), 20)))
         for child in reference._children
     ]
-    probes = Rows(np.concatenate([part.draw(1, rng).rows.values for part in parts]))
+    probes = Rows(np.concatenate([part.draw(1, rng).rows.values for part in simulators]))
     return partial(_aligned, template, reference, probes)
+
+
+def _unwrapped(reference: Any, model: Any) -> Any:
+    """With each angle on the same turn of the circle as the reference's."""
+    if isinstance(model, VonMises):
+        return model._with(loc=reference.loc + math.remainder(model.loc - reference.loc, math.tau))
+    if hasattr(model, "parts"):
+        return model._with(parts=tuple(map(_unwrapped, reference.parts, model.parts)))
+    return model
 
 
 def _claims(model: Any, probes: Rows) -> Floats:
@@ -37,7 +50,7 @@ def _aligned(template: Any, reference: Any, probes: Rows, model: Any) -> Any:
     from scipy.optimize import linear_sum_assignment
 
     if not isinstance(template, Latent):
-        return model
+        return _unwrapped(reference, model)
     blanks = template._children
     alike = np.array([[first == second for second in blanks] for first in blanks])
     overlap = _claims(reference, probes) @ _claims(model, probes).T

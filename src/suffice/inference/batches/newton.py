@@ -103,7 +103,7 @@ def climb_all(template: Any, stack: Stack) -> Peaks:
         jacobian = template._with(**params)._jacobian()
         hessian = np.einsum("ia...,ij...,jb...->ab...", jacobian, hessian, jacobian)
     params = {name: params[name] for name in template.blanks}
-    settled = (abs(np.array(list(params.values()))) < LARGEST).all(axis=0)
+    settled: Any = (abs(np.array(list(params.values()))) < LARGEST).all(axis=0)
     return Peaks(template, settled, params, hessian, n, history)
 
 
@@ -168,7 +168,8 @@ class _Search:
         return step, step[0] * by_loc + step[1] * by_scale, np.minimum(first, second) > 1e-3 * n
 
     def run(self) -> None:
-        stack, sets, n = self.stack, np.arange(len(self.stack)), self.n
+        stack, n = self.stack, self.n
+        sets: Ints = np.arange(len(stack))
         sides = stack.rows.upper
         # It is NaN for a set that has a range with two ends, which is left unsettled.
         exact = n if sides is None else stack.dot(1 - abs(sides), stack.rows.weights)
@@ -193,7 +194,8 @@ class _Search:
                 break
             if len(left) < 0.6 * len(sets):
                 stack, point, step = stack.select(left), point[:, left], step[:, left]
-                sets, n, exact, height, going = (a[left] for a in (sets, n, exact, height, going))
+                sets, n, exact = sets[left], n[left], exact[left]
+                height, going = height[left], going[left]
         self.peak[0] += self.centre
 
 

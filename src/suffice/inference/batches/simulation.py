@@ -49,7 +49,9 @@ def blank_design(model: Any, n: int) -> Rows:
 
 
 class Simulator:
-    def __init__(self, model: Any, design: Rows, grid: Grid | None = None) -> None:
+    def __init__(
+        self, model: Any, design: Rows, grid: Grid | None = None, tally: bool = True
+    ) -> None:
         self.model, self.grid = model, grid
         self.reader = model._step_model if model._sequential else model
         while isinstance(self.reader, Mixture):
@@ -67,13 +69,14 @@ class Simulator:
         }
         self.design, self.n = design, round(design.n)
         #: Every outcome, weighted by its probability, if there are few beside the rows.
-        self.cells = self._cells() if self.n > _FEW and counts_rows(design) else None
+        self.cells = self._cells() if tally and self.n > _FEW and counts_rows(design) else None
         if self.cells is not None:
             self.size = len(self.cells)
         else:
             self.size = max(self.n if counts_rows(design) else 0, len(design))
             self.size *= design.values[:1].size
 
+    @np.errstate(all="ignore")
     def _cells(self) -> Rows | None:
         model, design = self.model, self.design
         if model._sequential or model._layout[0] == "table" or design.labels is not None:

@@ -101,7 +101,7 @@ def concatenated(sets: Sequence[Rows]) -> Rows:
             [own.values if own.upper is None else own.upper for own in sets]
         )
     if first.labels is not None:
-        rows.labels = np.concatenate([own.labels for own in sets])  # type: ignore[misc]
+        rows.labels = np.concatenate([own.labels for own in sets])
     if not isinstance(first, SequenceRows):
         return rows
     lengths = np.concatenate([own.lengths for own in sets])  # type: ignore[attr-defined]

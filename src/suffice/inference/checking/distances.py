@@ -25,8 +25,8 @@ def cell_count(n: float) -> int:
     return max(min(math.ceil(2 * n**0.4), int(n / _LEAST_EXPECTED)), 2)
 
 
-def log_tails(model: Any, x: Floats) -> tuple[Floats, Floats]:
-    """log P(X ≤ x) and log P(X > x), each from its own formula where it is small."""
+def log_tails(model: Any, x: Floats, n: float) -> tuple[Floats, Floats]:
+    """log P(X ≤ x) and log P(X > x), for some of `n` values, each precise where it is small."""
     cdf = model._tail("_cdf", x)
     below, above = np.log(cdf), np.log1p(-cdf)
     exact = isinstance(model, Univariate) and model._layout[0] == "number"
@@ -34,6 +34,11 @@ def log_tails(model: Any, x: Floats) -> tuple[Floats, Floats]:
         above[far] = model._tail("_logsf", x[far]) if exact else np.log(model._tail("_sf", x[far]))
     if exact and (far := cdf < 1e-300).any():
         below[far] = model._tail("_logcdf", x[far])
+    if exact and not model._discrete and model._irregular(tuple(model._domains)):
+        # An estimated bound lies on a value, whose tail of 0 says nothing against the model.
+        for tail, bound in zip((below, above), model._bounds, strict=True):
+            if math.isfinite(bound):
+                tail[x == bound] = -math.log(2 * n)
     return below, above
 
 
@@ -61,12 +66,12 @@ def distances(model: Any, rows: Rows, cells: int) -> Floats:
     starts, stops, shares = empirical_masses(rows, whole)
     steps = np.append(0.0, shares.cumsum())
     if rows.upper is None and not whole:
-        below, above = log_tails(model, starts)
+        below, above = log_tails(model, starts, rows.n)
         return of_points(below[None], above[None], steps, rows.n, cells)[0]
     # The corners of the data's cdf, drawn against the model's. From 0 to 1 it lies flat, rises,
     # lies flat, and so on.
     x = np.concatenate([[-np.inf], np.column_stack([starts - whole, stops]).ravel(), [np.inf]])
-    below, above = log_tails(model, x)
+    below, above = log_tails(model, x, rows.n)
     u, rest, height = np.exp(below), np.exp(above), steps.repeat(2)
     height[-2:] = 1.0
     gap = np.where(u < 0.5, height - u, rest - (1 - height))

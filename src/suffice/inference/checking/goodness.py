@@ -91,7 +91,8 @@ class _Trial:
     def __init__(self, fit: Fit, limiting: int, most: int, seed: Seed) -> None:
         _check_testable(fit)
         self.template, self.model, self.method = fit.template, fit.model, fit.method
-        self.options, self.notes, rows = refit_options(fit), [], fit._rows()
+        self.options, rows = refit_options(fit), fit._rows()
+        self.notes: list[str] = []
         self.names: tuple[str, ...] = TESTS
         if isinstance(fit.model, Categorical):
             codes, self.names = tuple(range(len(fit.model.symbols))), ("chi2",)
@@ -155,7 +156,9 @@ class _Trial:
             found = [distances(model, stack[index], self.cells) for index, model in models]
             return np.reshape(found, (-1, len(TESTS)))
         n, values = self.simulator.n, np.sort(stack.rows.values.reshape(count, -1))
-        tails = np.reshape([log_tails(model, values[index]) for index, model in models], (-1, 2, n))
+        tails = np.reshape(
+            [log_tails(model, values[index], n) for index, model in models], (-1, 2, n)
+        )
         result = of_points(tails[:, 0], tails[:, 1], np.arange(n + 1) / n, n, self.cells)
         if n < self.n:
             # The largest gap shrinks as 1 / √n, after a correction of the next order.

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from suffice.inference.batches.stack import case_weights, cases, count_cases
 from suffice.inference.fit import estimate_from
 from suffice.inference.kept_rows import total_loglik
 from suffice.inference.result import Fit
+from suffice.models.sequential import Sequential
 
 
 @np.errstate(all="ignore")
@@ -30,7 +32,7 @@ def cross_validated(fit: Fit, folds: int, seed: int) -> float:
             model = estimate_from(fit.template, known, fit.method, options).model
         except SufficeError as error:
             raise type(error)(f"With some rows held out: {error}") from None
-        if fit.model._sequential:
+        if isinstance(fit.template, Sequential):
             # One sequence's first state, or a move that was never seen, must not rule out others.
             model = fit.template._smoothed_chain(model, known.n, case_weights(known).sum())
         total += total_loglik(model, new) - (total_loglik(model, known) if in_time else 0.0)
@@ -58,7 +60,7 @@ def _at_random(rows: Rows, folds: int, seed: int) -> Iterator[tuple[Rows, Rows]]
             yield known, new
 
 
-def _in_time(rows: SequenceRows, folds: int) -> Iterator[tuple[Rows, Rows]]:
+def _in_time(rows: Any, folds: int) -> Iterator[tuple[Rows, Rows]]:
     """Ever longer beginnings of the sequences, from their first halves, each with the next."""
     shares = np.linspace(0.5, 1, folds + 1)
     lengths = (np.ceil(rows.lengths * share).astype(np.intp) for share in shares)

@@ -26,7 +26,7 @@ def flattened(values: Mapping[str, Any], names: tuple[str, ...]) -> Floats:
     return np.concatenate([[], *[values[name] for name in names]], axis=None)
 
 
-def by_name(flat: Floats, params: Mapping[str, Any], names: tuple[str, ...]) -> dict[str, Any]:
+def by_name(flat: np.ndarray, params: Mapping[str, Any], names: tuple[str, ...]) -> dict[str, Any]:
     """Undo `flattened` along the last axis, by the shapes of `params`."""
     result, start = {}, 0
     for name in names:
@@ -65,7 +65,7 @@ class Chart:
     def _walk(
         self, template: Any, model: Any, prefix: str, omit: tuple[str, ...] = ()
     ) -> Iterator[tuple[list[str], Piece]]:
-        children = getattr(template, "_children", ())
+        children: Any = getattr(template, "_children", ())
         own = [n for n in template.blanks if n not in omit and (not children or "." not in n)]
         yield from (([prefix], piece) for piece in self._own(template, model, own, prefix))
         prefixes = [f"{prefix}{template._prefix(j)}." for j in range(len(children))]

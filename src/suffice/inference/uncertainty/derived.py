@@ -1,6 +1,7 @@
 """The uncertainty of any function of a fitted model."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
@@ -16,11 +17,11 @@ from suffice.inference.uncertainty.profile import Region, check_profiled
 
 
 @np.errstate(all="ignore")
-def delta_method(information: Information, function: Callable[[Any], Any]) -> Floats:
-    """The variance of each of a function's values."""
+def gradients(information: Information, function: Callable[[Any], Any]) -> Floats:
+    """A function's values × the coordinates."""
     chart, count = information._chart, np.size(function(information._chart.model))
     columns = list(chart.differences(lambda u: np.ravel(function(chart.at(u))).astype(float)))
-    return information._dispersion.variances(np.reshape(columns, (chart.size, count)).T)
+    return np.reshape(columns, (chart.size, count)).T
 
 
 class Derived:
@@ -53,7 +54,8 @@ class Derived:
 
     def _differentiate(self) -> None:
         information = self._fit._information
-        self._variances = delta_method(information, self._function)
+        self._gradients = gradients(information, self._function)
+        self._variances = information._dispersion.variances(self._gradients)
         if not (flat := self._variances == 0).any():
             return
         chart = information._chart
@@ -93,13 +95,30 @@ class Derived:
             ends = resampled._ends(draws, self._flat, level, on_bound)
         elif method == "profile":
             ends = self._profile(z)
+        elif not (self._variances >= 0).any():
+            ends = np.full((2, len(self._flat)), np.nan)
         else:
-            se = np.ravel(self.se)
-            if method == "sandwich":
-                robust = delta_method(fit.information("sandwich"), self._function)
-                se = np.sqrt(np.where(self._variances > 0, robust, np.nan))
-            ends = self._flat + np.array([[-z], [z]]) * se
+            ends = self._bent(fit._information if method == "wald" else fit.information(method), z)
         return self._shaped(ends[0]), self._shaped(ends[1])
+
+    @np.errstate(all="ignore")
+    def _bent(self, information: Information, z: float) -> Floats:
+        """The values at the two models that are z errors away in the direction that matters most.
+
+        Unlike ± z errors, they are skewed as the estimate is, and are values that can occur.
+        """
+        chart, dispersion = information._chart, information._dispersion
+        errors = np.sqrt(dispersion.variances(self._gradients))
+        errors[np.isnan(self._variances) | ((errors == 0) & (self.method != "wald"))] = np.nan
+        ends = self._flat + np.array([[-z], [z]]) * errors
+        for i in np.flatnonzero(errors > 0):
+            move = dispersion.cov @ self._gradients[i] * (z / errors[i])
+            with suppress(ArithmeticError, ValueError):
+                low, high = (np.ravel(self._function(chart.at(u)))[i] for u in (-move, move))
+                # A function that turns back within that reach keeps the plain interval.
+                if low < self._flat[i] < high:
+                    ends[:, i] = low, high
+        return ends
 
     def _profile(self, z: float) -> Floats:
         check_profiled(self._fit)
@@ -107,7 +126,7 @@ class Derived:
         if len(smooth := np.flatnonzero(self._variances > 0)):
             region = Region(self._fit, z)
             for i in smooth:
-                ends[:, i] = region.extremes(lambda m, i=i: np.ravel(self._function(m))[i])  # type: ignore[misc]
+                ends[:, i] = region.extremes(self._function, int(i))
         return ends
 
     def __repr__(self) -> str:

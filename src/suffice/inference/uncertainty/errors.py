@@ -13,7 +13,7 @@ from suffice.inference.uncertainty.information import (
     sandwich,
 )
 
-#: The numbers that printing may pass over in order to show standard errors: some tenths of a second.
+#: How many numbers printing may pass over to show standard errors: some tenths of a second.
 _QUICK = 4e7
 #: What an E-step costs for each of a model's parameters, however few the rows, in the same unit.
 _OVERHEAD = 5000
@@ -36,7 +36,7 @@ def information_of(fit: Fit, kind: str) -> Information:
         return expected(fit._information._chart, fit._rows() if fit._has_rows else None)
     if not (fit._is_likeliest or fit.method == "unbiased"):
         raise ModelError(
-            f"The {kind} information needs a maximum-likelihood fit. Use the bootstrap for this one."
+            f"The {kind} information needs a maximum-likelihood fit. Use the bootstrap instead."
         )
     return fit._information if kind == "observed" else sandwich(fit._information, fit._rows())
 

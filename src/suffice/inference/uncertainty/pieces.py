@@ -94,7 +94,7 @@ class Logarithms(Piece):
 
     def gradient(self, u: Floats, slopes: Slopes) -> Floats:
         rates = slopes[self.name] * self.values(u)[self.name]
-        return np.bincount(self.owners.ravel() + 1, rates.ravel())[1:]
+        return np.bincount(self.owners.ravel() + 1, rates.ravel())[1:].astype(float)
 
 
 class Covariances(Piece):
@@ -127,7 +127,7 @@ class Shares(Piece):
 
     def __init__(self, name: str, value: Floats, active: Mask) -> None:
         self.name, self.value, self.active = name, value, active
-        self.room = self._total(value)
+        self.room = np.where(active.any(axis=-1, keepdims=True), self._total(value), 1.0)
         # Odds against the largest entry are the least correlated.
         largest = (value * active).argmax(axis=-1, keepdims=True)
         self.moving = active & (np.arange(value.shape[-1]) != largest)
@@ -140,7 +140,10 @@ class Shares(Piece):
     def values(self, u: Floats) -> dict[str, Any]:
         odds = self.value.copy()
         odds[self.moving] *= np.exp(u)
-        return {self.name: np.where(self.active, odds * self.room / self._total(odds), self.value)}
+        shares = self.value.copy()
+        return {
+            self.name: np.divide(odds * self.room, self._total(odds), shares, where=self.active)
+        }
 
     def gradient(self, u: Floats, slopes: Slopes) -> Floats:
         shares = self.values(u)[self.name]

@@ -35,7 +35,7 @@ def profile_intervals(fit: Fit, z: float) -> dict[str, tuple[Any, Any]]:
         for index, se in enumerate(flattened(fit.se, blanks).tolist()):
             # Entries that mirror or share another have its value and error, and are done once.
             if se >= 0 and (key := (own[index], se)) not in found:
-                found[key] = region.extremes(lambda m, i=index: flattened(m.params, blanks)[i])  # type: ignore[misc]
+                found[key] = region.extremes(lambda m: flattened(m.params, blanks), index)
             ends[:, index] = found.get((own[index], se), np.nan)
     low, high = (by_name(end, params, blanks) for end in ends)
     return {name: (low[name], high[name]) for name in blanks}
@@ -44,7 +44,7 @@ def profile_intervals(fit: Fit, z: float) -> dict[str, tuple[Any, Any]]:
 def check_profiled(fit: Fit) -> None:
     if not fit._is_likeliest:
         raise ModelError(
-            'A profile interval needs a maximum-likelihood fit. Use method="bootstrap" for this one.'
+            'A profile interval needs a maximum-likelihood fit. Use method="bootstrap".'
         )
 
 
@@ -80,7 +80,7 @@ def _by_refitting(fit: Fit, source: Any, name: str, z: float) -> tuple[float, fl
     first = min(z * fit.se[name] / model._slope(name), 1.0)
     limits = (0.0, 1.0 if isinstance(domain, Probability) else math.inf)
     if not isinstance(domain, Positive | Probability):
-        limits = -math.inf, math.inf
+        limits = getattr(domain, "low", -math.inf), getattr(domain, "high", math.inf)
     ends = []
     for sign, limit in zip((-1, 1), limits, strict=True):
         reach = 1e6 if domain is LOCATION else _FAR * (1 + at_limit)
@@ -133,9 +133,12 @@ class Region:
         return float(np.fmax(loglik - self.fit.loglik + self.z**2 / 2, -1e6))
 
     @np.errstate(all="ignore")
-    def extremes(self, function: Callable[[Any], float]) -> tuple[float, float]:
-        """The least and greatest value that a function of the model takes in the region."""
+    def extremes(self, values: Callable[[Any], Any], index: int) -> tuple[float, float]:
+        """The least and greatest that one of the `values` of a model becomes in the region."""
         from scipy.optimize import minimize
+
+        def function(model: Any) -> float:
+            return float(np.ravel(values(model))[index])
 
         chart, axes, own = self.chart, self.axes, function(self.fit.model)
 

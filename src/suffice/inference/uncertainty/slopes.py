@@ -63,7 +63,7 @@ def _slopes(template: Any, model: Any, block: Any, weights: Floats) -> dict[str,
     return _of_leaf(template, model, block.weighted(weights))
 
 
-def _per_share(counts: Floats, shares: Floats) -> Floats:
+def _per_share(counts: np.ndarray, shares: Floats) -> Floats:
     return np.where(shares > 1e-300, counts / shares, 0.0)
 
 

@@ -1,0 +1,206 @@
+"""`suffice fit --by`: a fit, or a ranking, for each group of rows."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from suffice.cli.columns import read_symbols
+from suffice.cli.questions import Answers, Questions
+from suffice.cli.reporting import placed, print_json
+from suffice.core.errors import DataError, FitError, RowError, SufficeError
+from suffice.core.text import estimate_text, interval_text
+from suffice.core.text import table as text_table
+from suffice.data.censored import Censored
+from suffice.data.files import Table
+from suffice.data.keys import sorted_keys
+from suffice.inference.candidates import choose_candidates
+from suffice.inference.compare import compare
+from suffice.inference.fit_text import entries, estimates_text
+from suffice.inference.groups import groups_quietly
+from suffice.inference.result import Fit, Options
+from suffice.present.records import fit_record
+
+
+@dataclass
+class Grouped:
+    """The fits of each group, best first, and why the other groups have none."""
+
+    column: str
+    fits: dict[Any, list[Fit]] = field(default_factory=dict)
+    answers: dict[Any, Answers] = field(default_factory=dict)
+    failures: dict[Any, SufficeError] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+
+def fit_each(
+    table: Table, by: str, data: Any, weights: Any, candidates: Any, asked: Questions, **how: Any
+) -> Grouped:
+    """`how` holds the `kind`, `criterion` and `method`."""
+    found, labels = Grouped(table.find(by)), read_symbols(table, by)
+    if candidates is not None and len(candidates) == 1:
+        groups = groups_quietly(candidates[0], data, labels, how["method"], weights, Options())
+        found.fits = {key: [fit] for key, fit in groups.items()}
+        found.failures, found.notes = dict(groups.failures), groups.notes
+    else:
+        _rank_each(found, labels, data, weights, candidates, **how)
+    for key, (best, *_) in list(found.fits.items()):
+        asked.check_suits(best.model)
+        try:
+            found.answers[key] = asked.answer(best)
+        except (DataError, FitError) as error:
+            found.answers[key] = asked.answer(best, thorough=False)
+            found.answers[key].notes.append(str(error))
+    found.failures = {key: placed(error, table) for key, error in found.failures.items()}
+    return found
+
+
+def _rank_each(
+    found: Grouped, labels: Any, data: Any, weights: Any, candidates: Any, kind: str | None,
+    criterion: str, method: str,
+) -> None:  # fmt: skip
+    keys, codes = sorted_keys(labels)
+    if not keys:
+        raise DataError("There are no groups to fit: no row has a key.")
+    if candidates is None:
+        # Whether the values are counts is settled once, on them all.
+        _, _, kind, found.notes = choose_candidates(data, weights, kind)
+    order = codes.argsort(kind="stable")
+    unkeyed, *members = np.split(order, codes[order].searchsorted(np.arange(len(keys))))
+    found.notes += [f"{len(unkeyed):,} rows have no key, and are left out."] * bool(len(unkeyed))
+    for key, rows in zip(keys, members, strict=True):
+        own = (
+            Censored(data.lower[rows], data.upper[rows], data.strict[rows])
+            if isinstance(data, Censored)
+            else data[rows]
+        )
+        counts = None if weights is None else weights[rows]
+        try:
+            found.fits[key] = compare(
+                own, candidates, kind=kind, by=criterion, method=method, weights=counts
+            ).fits
+        except RowError as error:
+            found.failures[key] = RowError(error.problem, int(rows[error.row]))
+        except (DataError, FitError) as error:
+            found.failures[key] = error
+    if not found.fits:
+        raise found.failures[keys[0]]
+
+
+def _notes(found: Grouped, key: Any) -> list[str]:
+    return found.fits[key][0].notes + found.answers[key].notes
+
+
+def print_groups(
+    found: Grouped, table: Table, heading: str, asked: Questions, as_json: bool, **facts: Any
+) -> None:
+    notes = [*table.notes, *found.notes]
+    if as_json:
+        groups = [
+            {"key": key, "n": best.n, "n_missing": best.n_missing}
+            | {
+                "fits": [
+                    fit_record(best) | found.answers[key].record() | {"notes": _notes(found, key)},
+                    *map(fit_record, others),
+                ]
+            }
+            for key, (best, *others) in found.fits.items()
+        ]
+        failures = [{"key": key, "reason": str(error)} for key, error in found.failures.items()]
+        print_json(
+            facts | {"by": found.column, "notes": notes, "groups": groups, "failures": failures}
+        )
+        return
+    lines = list(_lines(found, asked))
+    print(
+        f"{heading} by {found.column}",
+        *notes,
+        text_table(lines, "<><>".ljust(len(lines[0]), "<")),
+        sep="\n",
+    )
+    if remarks := [f"{key}: {note}" for key in found.fits for note in _notes(found, key)]:
+        print("", *remarks, sep="\n")
+    if found.failures:
+        print("\nNot fitted:", *[f"{k}: {error}" for k, error in found.failures.items()], sep="\n")
+
+
+def _lines(found: Grouped, asked: Questions) -> Iterator[list[str]]:
+    with_intervals = asked.method is not None or asked.level != Questions.level
+    title = next(iter(found.answers.values())).heading(asked.method or "wald")
+    quantiles = [f"quantile {p:g} ({title})" for p in asked.quantiles]
+    yield [
+        found.column,
+        "n",
+        "family",
+        "loglik",
+        f"estimates ({title})" if with_intervals else "estimates ± se",
+        *quantiles,
+    ]
+    for key, (best, *_) in found.fits.items():
+        answers = found.answers[key]
+        estimates = (
+            estimates_text(best)
+            if not with_intervals
+            else ", ".join(
+                f"{label} {_with_interval(value, se, ends)}"
+                for label, value, se, *ends in entries(best, answers.intervals)
+                if se is not None
+            )
+        )
+        quantiles = [_with_interval(q["value"], q["se"], q["interval"]) for q in answers.quantiles]
+        yield [
+            str(key),
+            f"{best.n:,.10g}",
+            best.model.name,
+            f"{best.loglik:.2f}",
+            estimates,
+            *quantiles,
+        ]
+
+
+def _with_interval(value: float, se: float, ends: Any) -> str:
+    interval = interval_text(ends[0], ends[1], se)
+    return estimate_text(value, se).partition(" ")[0] + f" ({interval})" * bool(interval)
+
+
+def write_groups(found: Grouped, table: Table, destination: Path) -> None:
+    """A row for each group, with a column for every estimate that some group has."""
+    import pyarrow as pa
+
+    from suffice.data.files.arrow import from_texts
+    from suffice.data.files.cells import Decimal
+    from suffice.data.files.layout import Grid
+    from suffice.data.files.write import write_table
+
+    records: list[dict[str, Any]] = []
+    for key, (best, *_) in found.fits.items():
+        answers = found.answers[key]
+        record = {
+            "n": best.n,
+            "family": best.model.name,
+            "loglik": best.loglik,
+            "aic": best.aic,
+            "bic": best.bic,
+        }
+        numbers: list[Any] = [
+            line for line in entries(best, answers.intervals) if line[2] is not None
+        ]
+        numbers += [
+            (f"quantile_{q['p']:g}", q["value"], q["se"], *q["interval"]) for q in answers.quantiles
+        ]
+        for label, *parts in numbers:
+            record |= {
+                label + end: part
+                for end, part in zip(("", "_se", "_low", "_high"), parts, strict=True)
+            }
+        records.append(record | {"note": " ".join(_notes(found, key))})
+    records += [{"note": str(error)} for error in found.failures.values()]
+    names = sorted({name: None for record in records for name in record}, key="note".__eq__)
+    columns = {
+        name: [r.get(name, "" if name == "family" else np.nan) for r in records] for name in names
+    }
+    keys = pa.table([from_texts(map(str, [*found.fits, *found.failures]))], ["key"])
+    grid = Grid([found.column], keys, np.arange(len(keys)), "row", [])
+    write_table(Table(grid, Decimal(), table.origin), columns, destination)

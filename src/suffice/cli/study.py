@@ -1,0 +1,83 @@
+"""`suffice study`."""
+
+from typing import Annotated
+
+from typer import Argument, Option
+
+from suffice.cli import options
+
+
+def study(
+    truth: Annotated[
+        str,
+        Argument(
+            metavar="MODEL", help="The true model: 'gamma(shape=2, scale=3)', or a saved one."
+        ),
+    ],
+    sizes: Annotated[
+        str, Option("--n", "-n", "--sizes", metavar="N,N", help="The sample sizes.")
+    ] = "10,100,1000",
+    methods: Annotated[
+        str,
+        Option(
+            "--methods", "--method", metavar="NAMES", help="Any of ml, moments, unbiased and bayes."
+        ),
+    ] = "ml",
+    family: Annotated[
+        str | None,
+        Option("--family", "-f", metavar="MODEL", help="What to fit; by default the true family."),
+    ] = None,
+    repeats: Annotated[int, Option(min=2, help="How many samples of each size.")] = 1000,
+    quantile: options.Quantile = None,
+    interval: options.Interval = None,
+    censor: Annotated[
+        float | None, Option(metavar="LIMIT", help="Right-censor the values above this.")
+    ] = None,
+    seed: Annotated[int, Option(min=0, help="Fixes the samples.")] = 0,
+    as_json: options.Json = False,
+) -> None:
+    """Measure the bias, variance and coverage of estimates by simulation."""
+    import re
+    from operator import methodcaller
+    from pathlib import Path
+
+    import suffice as sf
+    from suffice.cli.model_names import parse_models, split_models
+    from suffice.cli.questions import Questions
+    from suffice.cli.reporting import print_json
+
+    asked = Questions.parse(quantile, interval)
+    if not re.fullmatch(r" *[1-9]\d*( *, *[1-9]\d*)* *", sizes):
+        raise sf.ModelError(
+            f"--n takes whole numbers with commas between, as in 10,1000: {sizes!r}."
+        )
+    saved = truth.lower().endswith(".json") or Path(truth[:200]).is_file()
+    models = [sf.load(truth)] if saved else parse_models([truth])
+    fitted = parse_models([family]) if family else [None]
+    if len(models) != 1 or len(fitted) != 1:
+        raise sf.ModelError("A study takes one true model, and one family to fit.")
+    if blanks := getattr(models[0], "blanks", ()):
+        example = (
+            f"{truth.partition('(')[0]}({', '.join(f'{name}=…' for name in models[0].params)})"
+        )
+        raise sf.ModelError(
+            f"The true model needs a value for {' and '.join(blanks)}: '{example}'."
+        )
+    asked.check_suits(models[0])
+    found = sf.study(
+        models[0],
+        [int(size) for size in sizes.split(",")],
+        split_models(methods.lower()),
+        model=fitted[0],
+        repeats=repeats,
+        derive={f"quantile({p:g})": methodcaller("quantile", p) for p in asked.quantiles} or None,
+        level=asked.level,
+        interval=asked.method or "wald",
+        censor=censor,
+        seed=seed,
+    )
+    if as_json:
+        facts = {"truth": repr(models[0]), "repeats": repeats, "level": asked.level}
+        print_json(facts | {"notes": found.notes, "results": found.records()})
+    else:
+        print(found)

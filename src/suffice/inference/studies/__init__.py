@@ -1,0 +1,1 @@
+"""Simulation studies: how estimates behave when the truth is known."""

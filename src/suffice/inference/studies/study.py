@@ -1,0 +1,210 @@
+"""`sf.study`: draw from a known model again and again, and see how each method does."""
+
+import warnings
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from suffice.core.errors import FitError, FitWarning, ModelError, SufficeError
+from suffice.core.types import Floats, Seed
+from suffice.data.censored import Censored
+from suffice.data.rows import Rows
+from suffice.families.distribution import Distribution
+from suffice.families.normal import Normal
+from suffice.inference.arguments import (
+    check_choice,
+    check_count,
+    check_interval,
+    random_source,
+)
+from suffice.inference.batches.alignment import aligner
+from suffice.inference.batches.batch import Batch
+from suffice.inference.batches.stack import Stack, portions
+from suffice.inference.result import METHOD_NAMES, Fit, Options
+from suffice.inference.studies.outcome import Performance, Study
+from suffice.inference.studies.targets import Experiment, Functions, Targets
+from suffice.inference.uncertainty.chart import flattened
+from suffice.inference.uncertainty.expected import template_for
+
+#: For each data set: the estimates with the ends of their intervals, 3 × targets; or why not.
+Findings = Iterator[Floats | SufficeError]
+
+
+def study(
+    truth: Distribution,
+    n: int | Sequence[int],
+    methods: str | Sequence[str] = ("ml",),
+    *,
+    model: Distribution | None = None,
+    repeats: int = 1000,
+    derive: Functions | None = None,
+    level: float = 0.95,
+    interval: str = "wald",
+    censor: Any = None,
+    prior: Any = None,
+    seed: Seed = 0,
+) -> Study:
+    """Measure the bias, variance, efficiency and interval coverage of estimates, by simulation.
+
+    Parameters
+    ----------
+    truth : Model
+        The filled model that makes the data.
+    n : int or list of int
+        The numbers of rows; for a model of sequences, the lengths of one sequence.
+    methods : list of {"ml", "moments", "unbiased", "bayes"}
+        Each sees the same data sets. The last gives the posterior mean and credible interval.
+    model : Model, optional
+        What to fit: by default the family of `truth`, all blank. Another family's parameters are
+        judged against those of its member nearest to the truth.
+    repeats : int
+        The number of data sets of each size.
+    derive : dict, optional
+        Functions of the model to estimate too, by name. For a normal the default is its `var`.
+    level, interval
+        The level and method of the intervals, as for `Fit.interval`.
+    censor : float or Model, optional
+        Values above this limit, or above a draw from this model, are right-censored.
+    prior : optional
+        As for `posterior`.
+
+    Examples
+    --------
+    >>> import suffice as sf
+    >>> found = sf.study(sf.Normal(0, 1), n=5, repeats=2000)["var", "ml", 5]
+    >>> abs(found.bias - -1 / 5) < 3 * found.bias_se
+    True
+    """
+    template = _checked_template(truth, model)
+    sizes = list(dict.fromkeys(np.ravel(n).tolist()))
+    methods = list(dict.fromkeys([methods] if isinstance(methods, str) else methods))
+    for size in sizes or [n]:
+        check_count("n", size, 1)
+    for method in methods or [None]:  # type: ignore[list-item]
+        check_choice("method", method, (*METHOD_NAMES, "bayes"))
+    check_count("repeats", repeats, 2)
+    check_interval(level, interval, {})
+    if derive is None:
+        derive = {"var": _variance} if isinstance(template, Normal) and template.sd is None else {}
+    if not (hasattr(derive, "values") and all(map(callable, derive.values()))):
+        raise ModelError('derive takes functions by name, as in {"mean": lambda m: m.mean}.')
+    experiment, results = Experiment(truth, censor), []
+    notes: list[str] = []
+    with np.errstate(all="ignore"), warnings.catch_warnings():
+        # What would be a warning about one fit shows here as a failure or a missing interval.
+        warnings.simplefilter("ignore", FitWarning)
+        targets = Targets(experiment, template, derive)
+        estimator = _Estimator(targets, level, interval, prior)
+        for size in sizes:
+            found: dict[str, list[Any]] = {method: [] for method in methods}
+            rng, bounds = random_source(seed, size), targets.bounds(size)
+            for count in portions(repeats, size * len(targets.labels)):
+                stack = experiment.draw(size, count, rng)
+                for method in methods:
+                    found[method] += estimator.findings(stack, method)
+            for method, findings in found.items():
+                results += _summarized(targets, method, size, bounds, findings, notes)
+    if not results:
+        raise FitError(" ".join(notes))
+    if not targets.includes_truth:
+        notes.insert(
+            0, f"The model is wrong. Its parameters aim at the nearest, {targets.model!r}."
+        )
+    results.sort(key=lambda r: (targets.labels.index(r.parameter), methods.index(r.method), r.n))
+    heading = f"{template!r} fitted to {repeats:,} samples of {truth!r}; {level * 100:g}% intervals"
+    return Study(heading, level, results, notes)
+
+
+def _variance(model: Any) -> float:
+    return model.var
+
+
+def _checked_template(truth: Any, model: Any) -> Any:
+    template = template_for(truth, model)
+    if not template._parametric:
+        raise ModelError(f"{template.name} has no parameters to study. Name a model that has.")
+    if not template.blanks:
+        raise ModelError(f"{template!r} has no blanks, so nothing would be estimated.")
+    if template._sequential != truth._sequential or not template._agrees_with(truth):
+        raise ModelError(f"{template.name} does not take the kind of data that {truth.name} makes.")
+    return template
+
+
+def _summarized(
+    targets: Targets, method: str, n: int, bounds: Floats, findings: list[Any], notes: list[str]
+) -> list[Performance]:
+    errors = [found for found in findings if isinstance(found, SufficeError)]
+    if errors:
+        share = (
+            "No sample has an"
+            if len(errors) == len(findings)
+            else f"{len(errors):,} samples have no"
+        )
+        notes.append(
+            f"{method}, n = {n:,}: {share} estimate. {getattr(errors[0], 'problem', errors[0])}"
+        )
+    if len(errors) > len(findings) - 2:
+        return []
+    table = np.array([found for found in findings if not isinstance(found, SufficeError)]).T
+    lacking = np.isnan(table[:, 1:]).any(axis=1).sum(axis=1)
+    if partly := [
+        label
+        for label, own in zip(targets.labels, lacking, strict=True)
+        if 0 < own < table.shape[2]
+    ]:
+        notes.append(
+            f"{method}, n = {n:,}: Some samples have no interval for {' or '.join(partly)}, and "
+            "are left out of the coverage."
+        )
+    lines = zip(targets.labels, targets.values.tolist(), bounds, table, strict=True)
+    return [Performance.of(label, method, n, *rest) for label, *rest in lines]  # type: ignore[arg-type]
+
+
+class _Estimator:
+    def __init__(self, targets: Targets, level: float, interval: str, prior: Any) -> None:
+        self.targets, self.level, self.interval, self.prior = targets, level, interval, prior
+        self.template, self.adjust = targets.template, aligner(targets.template, targets.model)
+
+    def findings(self, stack: Stack, method: str) -> Findings:
+        batch = (
+            None
+            if method == "bayes"
+            else Batch(self.template, stack, method, Options(), self.adjust)
+        )
+        for index in range(len(stack)):
+            try:
+                if batch is None:
+                    yield self._of_posterior(stack[index])
+                elif batch.sound[index]:
+                    yield self._of_fit(batch.fit(index))
+                else:
+                    yield batch.failures.get(index) or FitError(" ".join(batch.fit(index)._doubts))
+            except SufficeError as error:
+                yield error
+
+    def _lined_up(self, values: dict[str, Any], intervals: dict[str, Any]) -> Floats:
+        ends = ({name: pair[side] for name, pair in intervals.items()} for side in (0, 1))
+        blanks, places = self.template.blanks, self.targets.places
+        return np.array([flattened(own, blanks)[places] for own in (values, *ends)])
+
+    def _of_fit(self, fit: Fit) -> Floats:
+        found = self._lined_up(fit.params, fit.interval(self.level, self.interval))
+        if not self.targets.functions:
+            return found
+        derived = fit.derive(self.targets.derived)
+        if self.interval == "wald" and derived.method != "wald":
+            ends = np.full((2, len(derived.value)), np.nan)  # It would take a bootstrap each time.
+        else:
+            ends = derived.interval(self.level, self.interval)
+        return np.hstack([found, np.vstack([derived.value, *ends])])
+
+    def _of_posterior(self, rows: Rows) -> Floats:
+        from suffice.inference.bayes.posterior import posterior
+
+        data: Any = rows.values if rows.upper is None else Censored(rows.values, rows.upper)
+        if self.template._layout[0] == "symbol":
+            data = np.array(self.template._layout[1], dtype=object)[rows.values.astype(np.intp)]
+        belief = posterior(self.template, data, prior=self.prior)
+        found = self._lined_up(belief.mean, belief.interval(self.level))
+        return np.hstack([found, np.full((3, len(self.targets.functions)), np.nan)])
