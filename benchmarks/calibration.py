@@ -15,12 +15,12 @@ import suffice as sf
 GAMMA, WEIBULL, FOLLOW_UP = sf.Gamma(2.5, 3), sf.Weibull(1.7, 3), sf.Uniform(0, 8)
 MIXTURE = sf.Mixture([sf.Normal(0, 1), sf.Normal(6, 1.5)], weights=[0.4, 0.6])
 HMM = sf.HMM(
-    [sf.Normal(0, 1), sf.Normal(3, 1)], initial="stationary", transitions=[[0.9, 0.1], [0.2, 0.8]]
+    [sf.Normal(0, 1), sf.Normal(3, 1)], initial=[0.5, 0.5], transitions=[[0.9, 0.1], [0.2, 0.8]]
 )
 #: The name, the truth, the number of rows, the interval, the repeats and the censoring.
 STUDIES = [
-    ("two-state HMM", HMM, 1000, "wald", 1000, None),
-    ("mixture of two normals", MIXTURE, 500, "wald", 1500, None),
+    ("two-state HMM", HMM, 1000, "wald", 1500, None),
+    ("mixture of two normals", MIXTURE, 500, "wald", 2000, None),
     ("Gamma", GAMMA, 200, "wald", 4000, None),
     ("Gamma", GAMMA, 200, "profile", 2000, None),
     ("Weibull", WEIBULL, 200, "wald", 4000, None),
@@ -57,9 +57,8 @@ TESTS = [
 def coverage(case, share):
     name, truth, n, interval, repeats, censor = case
     repeats = round(repeats * share)
-    model = sf.HMM(sf.Normal(), 2) if truth is HMM else None
     with sf.threads(1):
-        found = sf.study(truth, n, model=model, repeats=repeats, interval=interval, censor=censor)
+        found = sf.study(truth, n, repeats=repeats, interval=interval, censor=censor, restarts=2)
     # One sequence has one first state, which gives `initial` no interval.
     shares = [r.coverage for r in found.results if not r.parameter.startswith("initial")]
     span = f"{min(shares):.1%} to {max(shares):.1%}"

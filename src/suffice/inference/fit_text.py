@@ -89,8 +89,9 @@ def estimates_text(fit: "Fit") -> str:
 
 def _lines(fit: "Fit", intervals: dict[str, Any] | None, heading: str) -> Iterator[Sequence[str]]:
     # Members that have members of their own do not fit in a column each.
-    nested = any(isinstance(child, Latent) for child in getattr(fit.model, "_children", ()))
-    if intervals is None and not fit._shows_errors():
+    members = getattr(fit.model, "_children", ())
+    nested = any(isinstance(member, Latent) for member in members)
+    if intervals is None and not (fit._shows_errors() and all(m._parametric for m in members)):
         yield from Model._table(fit.model) if nested else fit.model._table()
     elif intervals is None and isinstance(fit.model, Latent) and not nested:
         yield from _member_lines(fit)

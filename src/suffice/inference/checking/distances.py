@@ -60,17 +60,19 @@ def of_points(below: Floats, above: Floats, steps: Floats, n: float, cells: int)
     )
 
 
-def distances(model: Any, rows: Rows, cells: int) -> Floats:
-    """The statistics of any rows of one variable."""
+def distances(model: Any, rows: Rows, cells: int, step: float = 0.0) -> Floats:
+    """The statistics of any rows of one variable. Each value stands for a range `step` wide."""
     whole = bool(model._discrete)
     starts, stops, shares = empirical_masses(rows, whole)
     steps = np.append(0.0, shares.cumsum())
-    if rows.upper is None and not whole:
+    if rows.upper is None and not (whole or step):
         below, above = log_tails(model, starts, rows.n)
         return of_points(below[None], above[None], steps, rows.n, cells)[0]
     # The corners of the data's cdf, drawn against the model's. From 0 to 1 it lies flat, rises,
     # lies flat, and so on.
-    x = np.concatenate([[-np.inf], np.column_stack([starts - whole, stops]).ravel(), [np.inf]])
+    half = (starts == stops) * step / 2
+    corners = np.column_stack([starts - whole - half, stops + half]).ravel()
+    x = np.maximum.accumulate(np.concatenate([[-np.inf], corners, [np.inf]]))
     below, above = log_tails(model, x, rows.n)
     u, rest, height = np.exp(below), np.exp(above), steps.repeat(2)
     height[-2:] = 1.0

@@ -79,10 +79,10 @@ def bad_fit_note(fit: Fit) -> str | None:
             result = trial.run(_QUICK_RESAMPLES, stop_for=name)
     except SufficeError:
         return None
-    if result[name].pvalue * (result.resamples + 1) > 1.5 or result[name].pvalue > 0.015:
+    if result[name].pvalue > min(1.5 / (result.resamples + 1), 0.015):
         return None
     test = "Anderson-Darling" if name == "ad" else "chi-square"
-    gap = f", and its cdf is off by up to {result['ks'].statistic:.2g}" if name == "ad" else ""
+    gap = f", and its cdf is off by up to {trial.own[0]:.2g}" if name == "ad" else ""
     ties = f" {_TIES}" if _TIES in result.notes else ""
     return f"the {test} test rejects it at the 1% level{gap}.{ties}"
 
@@ -110,7 +110,10 @@ class _Trial:
                 rows = self._subsample(rows, most, random_source(seed))
                 self.simulator = Simulator(self.model, rows, grid)
         self.n, self.cells = rows.n, cell_count(min(self.simulator.n, most))
-        self.own = distances(self.model, rows, self.cells)
+        # Against a smooth cdf the steps of rounded data would drown any real misfit.
+        self.step = grid.step if grid else 0.0
+        self.own = distances(self.model, rows, self.cells, self.step)
+        self.shown = distances(self.model, rows, self.cells) if grid else self.own
         # Each data set gets draws of its own, so that the tests' size holds over many data sets.
         self.rng = random_source(seed, round(float(np.nan_to_num(self.own[0])) * 1e5))
 
@@ -129,7 +132,10 @@ class _Trial:
         probes = values[:: len(values) // 64 + 1]
         if (self.model.cdf(probes + step) - self.model.cdf(probes)).max() * rows.n**0.5 < 0.02:
             return None
-        self.notes.append(f"The values are rounded to steps of {step:.6g}, and so were the draws.")
+        self.notes.append(
+            f"The values are rounded to steps of {step:.6g}. The p-values allow for that, by "
+            "comparing the cdfs only between steps."
+        )
         members = getattr(self.template, "components", [self.template])
         low, high = min(m._support.low for m in members), max(m._support.high for m in members)
         # A value is never recorded at an end of the support that the data do not show.
@@ -153,7 +159,9 @@ class _Trial:
         else:
             models = ((index, self.model) for index in range(count))
         if not self.continuous:
-            found = [distances(model, stack[index], self.cells) for index, model in models]
+            found = [
+                distances(model, stack[index], self.cells, self.step) for index, model in models
+            ]
             return np.reshape(found, (-1, len(TESTS)))
         n, values = self.simulator.n, np.sort(stack.rows.values.reshape(count, -1))
         tails = np.reshape(
@@ -179,7 +187,7 @@ class _Trial:
         if used < drawn / 2:
             raise FitError(f"{trouble}, so the tests cannot be calibrated.")
         self.notes += [f"{trouble}, and are left out."] * (used < drawn)
-        results = map(Verdict, self.own.tolist(), ((worse + 1) / (used + 1)).tolist())
+        results = map(Verdict, self.shown.tolist(), ((worse + 1) / (used + 1)).tolist())
         tests = {name: r for name, r in zip(TESTS, results, strict=True) if name in self.names}
         return GoodnessOfFit(tests, used, self.notes)
 

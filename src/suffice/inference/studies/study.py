@@ -21,6 +21,7 @@ from suffice.inference.arguments import (
 from suffice.inference.batches.alignment import aligner
 from suffice.inference.batches.batch import Batch
 from suffice.inference.batches.stack import Stack, portions
+from suffice.inference.request import check_request
 from suffice.inference.result import METHOD_NAMES, Fit, Options
 from suffice.inference.studies.outcome import Performance, Study
 from suffice.inference.studies.targets import Experiment, Functions, Targets
@@ -43,6 +44,7 @@ def study(
     interval: str = "wald",
     censor: Any = None,
     prior: Any = None,
+    restarts: int | None = None,
     seed: Seed = 0,
 ) -> Study:
     """Measure the bias, variance, efficiency and interval coverage of estimates, by simulation.
@@ -68,6 +70,8 @@ def study(
         Values above this limit, or above a draw from this model, are right-censored.
     prior : optional
         As for `posterior`.
+    restarts : int, optional
+        As for `fit`. Fewer make a study of a mixture or an HMM quicker.
 
     Examples
     --------
@@ -85,6 +89,7 @@ def study(
         check_choice("method", method, (*METHOD_NAMES, "bayes"))
     check_count("repeats", repeats, 2)
     check_interval(level, interval, {})
+    check_request(template, "ml", options := Options(restarts=restarts))
     if derive is None:
         derive = {"var": _variance} if isinstance(template, Normal) and template.sd is None else {}
     if not (hasattr(derive, "values") and all(map(callable, derive.values()))):
@@ -95,7 +100,7 @@ def study(
         # What would be a warning about one fit shows here as a failure or a missing interval.
         warnings.simplefilter("ignore", FitWarning)
         targets = Targets(experiment, template, derive)
-        estimator = _Estimator(targets, level, interval, prior)
+        estimator = _Estimator(targets, level, interval, prior, options)
         for size in sizes:
             found: dict[str, list[Any]] = {method: [] for method in methods}
             rng, bounds = random_source(seed, size), targets.bounds(size)
@@ -162,7 +167,10 @@ def _summarized(
 
 
 class _Estimator:
-    def __init__(self, targets: Targets, level: float, interval: str, prior: Any) -> None:
+    def __init__(
+        self, targets: Targets, level: float, interval: str, prior: Any, options: Options
+    ) -> None:
+        self.options = options
         self.targets, self.level, self.interval, self.prior = targets, level, interval, prior
         self.template, self.adjust = targets.template, aligner(targets.template, targets.model)
 
@@ -170,7 +178,7 @@ class _Estimator:
         batch = (
             None
             if method == "bayes"
-            else Batch(self.template, stack, method, Options(), self.adjust)
+            else Batch(self.template, stack, method, self.options, self.adjust)
         )
         for index in range(len(stack)):
             try:

@@ -1,6 +1,7 @@
 """What a study's estimates aim at, and how close they could possibly come."""
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from suffice.inference.batches.alignment import aligner
 from suffice.inference.batches.simulation import Simulator, blank_design
 from suffice.inference.batches.stack import Stack
 from suffice.inference.fit import estimate_from
+from suffice.inference.kept_rows import total_loglik
 from suffice.inference.result import Options
 from suffice.inference.uncertainty.chart import by_name, flattened
 from suffice.inference.uncertainty.derived import gradients
@@ -68,7 +70,17 @@ class Targets:
         #: Whether the fitted family includes the truth.
         self.includes_truth = is_member(truth, template)
         if not self.includes_truth:
+            self._find_nearest(Experiment(truth, None).population())
+        if not self.includes_truth and experiment.censor is not None:
             self._find_nearest(experiment.population())
+        if (
+            self.includes_truth
+            and truth.params.keys() == template.params.keys()
+            and type(truth) is type(template)
+        ):
+            # The settings may differ, as for a diagonal covariance that is fitted as a full one.
+            with suppress(ModelError):
+                self.model = template.fill(**truth.params)
         params, blanks = self.model.params, template.blanks
         values = flattened(params, blanks)
         places = by_name(np.arange(len(values)), params, blanks)
@@ -90,9 +102,8 @@ class Targets:
             ) from None
         if type(truth) is type(template) and getattr(truth, "k", 0) == getattr(template, "k", 0):
             self.model = (aligner(template, truth) or (lambda model: model))(self.model)
-        if not truth._sequential:
-            gaps = truth._log_likelihoods(population) - self.model._log_likelihoods(population)
-            self.includes_truth = bool(abs(gaps) @ population.weights < 1e-5 * population.n)
+        loss = total_loglik(truth, population) - total_loglik(self.model, population)
+        self.includes_truth = bool(loss < 1e-9 * population.n)
 
     def derived(self, model: Any) -> Floats:
         values = [function(model) for function in self.functions.values()]
