@@ -15,7 +15,7 @@ from suffice.core.text import estimate_text, interval_text
 from suffice.core.text import table as text_table
 from suffice.data.censored import Censored
 from suffice.data.files import Table
-from suffice.data.keys import sorted_keys
+from suffice.data.keys import sorted_keys, unkeyed_notes
 from suffice.inference.candidates import choose_candidates
 from suffice.inference.compare import compare
 from suffice.inference.fit_text import entries, estimates_text
@@ -62,14 +62,12 @@ def _rank_each(
     criterion: str, method: str,
 ) -> None:  # fmt: skip
     keys, codes = sorted_keys(labels)
-    if not keys:
-        raise DataError("There are no groups to fit: no row has a key.")
     if candidates is None:
         # Whether the values are counts is settled once, on them all.
         _, _, kind, found.notes = choose_candidates(data, weights, kind)
     order = codes.argsort(kind="stable")
-    unkeyed, *members = np.split(order, codes[order].searchsorted(np.arange(len(keys))))
-    found.notes += [f"{len(unkeyed):,} rows have no key, and are left out."] * bool(len(unkeyed))
+    _, *members = np.split(order, codes[order].searchsorted(np.arange(len(keys))))
+    found.notes += unkeyed_notes(codes)
     for key, rows in zip(keys, members, strict=True):
         own = (
             Censored(data.lower[rows], data.upper[rows], data.strict[rows])

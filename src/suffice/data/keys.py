@@ -20,10 +20,17 @@ def sorted_keys(by: Data) -> tuple[list[Any], Ints]:
     except (DataError, TypeError):
         distinct, index = _distinct(cells)
         keys = sorted(set(distinct) - {None}, key=lambda key: (type(key).__name__, key))
+    if not keys:
+        raise DataError("There are no groups to fit: no row has a key.")
     if keys == distinct:
         return keys, index
     places: dict[Any, int] = {key: place for place, key in enumerate(keys)}
     return keys, np.array([places.get(key, -1) for key in distinct], np.intp)[index]
+
+
+def unkeyed_notes(codes: Ints) -> list[str]:
+    count = np.count_nonzero(codes < 0)
+    return [f"Left out for lack of a key: {count:,} of {len(codes):,}."] * bool(count)
 
 
 def _distinct(cells: np.ndarray) -> tuple[list[Any], Ints]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import permutations
 from typing import Any
 
-from suffice.core.errors import DataError, FitError, ModelError, SufficeError
+from suffice.core.errors import DataError, FitError, ModelError, RowError, SufficeError
 from suffice.core.text import table
 from suffice.core.types import Data, Seed
 from suffice.families.distribution import Distribution
@@ -240,6 +240,9 @@ def _common_kind(candidates: list[Distribution], asked: str | None) -> str:
 
 
 def _all_failed(failures: list[Failure]) -> SufficeError:
+    # An error about a row stays whole, so that a caller can say where that row is.
+    if about_rows := [f.error for f in failures if isinstance(f.error, RowError)]:
+        return about_rows[0]
     if len({failure.reason for failure in failures}) == 1 or len(failures) > 3:
         return failures[0].error
     return FitError("No candidate could be fitted. " + " ".join(f.reason for f in failures))

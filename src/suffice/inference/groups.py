@@ -10,7 +10,7 @@ import numpy as np
 from suffice.core.errors import DataError, FitError, FitWarning, RowError, SufficeError
 from suffice.core.text import table
 from suffice.core.types import Data, Ints, Seed
-from suffice.data.keys import sorted_keys
+from suffice.data.keys import sorted_keys, unkeyed_notes
 from suffice.data.rows import Rows
 from suffice.data.tables import column_keys
 from suffice.families.distribution import Distribution
@@ -112,7 +112,7 @@ class Groups(Mapping[Any, Fit]):
         failed = [f"{key}: {error}" for key, error in self.failures.items()]
         return "\n".join(
             [
-                f"{batch.template.name} by {METHOD_NAMES[batch.method]}, in {len(self):,} groups",
+                f"{batch.template.name} by {METHOD_NAMES[batch.method]}, for each {self._name}",
                 *self.notes,
                 table(lines, "<>><"),
                 *notes,
@@ -178,10 +178,7 @@ def groups_quietly(
         raise DataError(
             f"There are {len(codes):,} keys for {count_cases(rows):,} {part}s; give one per {part}."
         )
-    if not keys:
-        raise DataError("There are no groups to fit: no row has a key.")
-    unkeyed = np.count_nonzero(codes < 0)
-    notes = [f"{unkeyed:,} rows have no key, and are left out."] * bool(unkeyed)
+    notes = unkeyed_notes(codes)
     stack, order, missing = _stacked(rows, codes, len(keys))
     batch = Batch(template, stack, method, options)
     failures = {}

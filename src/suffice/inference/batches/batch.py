@@ -9,7 +9,9 @@ import numpy as np
 
 from suffice.core.errors import DataError, SufficeError
 from suffice.core.types import Floats, Mask
+from suffice.data.rows import Rows
 from suffice.inference.batches.newton import Peaks, can_climb, climb_all
+from suffice.inference.batches.simulation import Simulator
 from suffice.inference.batches.stack import Stack
 from suffice.inference.fit import estimate_from
 from suffice.inference.request import checked_start
@@ -111,6 +113,12 @@ class Batch:
     def logliks(self) -> Floats:
         together = self.peaks and [self.peaks.loglik]
         return self._gathered(together, lambda index: self.estimates[index].loglik).ravel()
+
+
+def simulator_for(fit: Fit) -> Simulator:
+    """Draws data like those that were fitted. Of a summary, only their number is known."""
+    design = fit._rows() if fit._has_rows else Rows(np.zeros(1), np.array([max(round(fit.n), 1.0)]))
+    return Simulator(fit.model, design)
 
 
 def refit_options(fit: Fit, warm: bool = True) -> Options:

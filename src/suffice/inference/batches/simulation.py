@@ -107,8 +107,8 @@ class Simulator:
         if repeated := design.given_weights is not None and counts_rows(design):
             if self.n > max(_MOST_DRAWS, 10 * len(design)):
                 raise DataError(
-                    f"The weights stand for {self.n:,} rows, which are too many to simulate. Use "
-                    "the nonparametric bootstrap."
+                    f"The data stand for {self.n:,} rows, which are too many to simulate. With "
+                    "so many, Wald intervals serve."
                 )
             chosen = chosen.repeat(case_weights(design).astype(np.intp))
         shape = cases(design, np.tile(chosen, count))

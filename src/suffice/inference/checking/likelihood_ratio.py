@@ -8,8 +8,7 @@ from scipy.special import chdtrc
 from suffice.core.errors import DataError, FitError, ModelError
 from suffice.core.types import Seed
 from suffice.inference.arguments import check_choice, check_count, random_source
-from suffice.inference.batches.batch import Batch, refit_options
-from suffice.inference.batches.simulation import Simulator, blank_design
+from suffice.inference.batches.batch import Batch, refit_options, simulator_for
 from suffice.inference.batches.stack import portions
 from suffice.inference.checking.nesting import Limits, nesting
 from suffice.inference.result import Fit
@@ -107,8 +106,7 @@ def _check_pair(null: Fit, alternative: Fit) -> None:
 
 
 def _simulated(null: Fit, alternative: Fit, statistic: float, resamples: int, seed: Seed) -> float:
-    design = null._rows() if null._has_rows else blank_design(null.model, round(null.n))
-    simulator = Simulator(null.model, design)
+    simulator = simulator_for(null)
     rng = random_source(seed, round(min(abs(statistic), 1e6) * 1e3))
     worse = used = drawn = 0
     for count in portions(resamples, simulator.size, _ENOUGH):

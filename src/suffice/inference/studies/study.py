@@ -30,6 +30,8 @@ from suffice.inference.uncertainty.expected import template_for
 
 #: For each data set: the estimates with the ends of their intervals, 3 × targets; or why not.
 Findings = Iterator[Floats | SufficeError]
+#: The posterior of a function of the model is that of this many draws.
+_DRAWS = 200
 
 
 def study(
@@ -170,7 +172,7 @@ class _Estimator:
     def __init__(
         self, targets: Targets, level: float, interval: str, prior: Any, options: Options
     ) -> None:
-        self.options = options
+        self.options, self.rng = options, np.random.default_rng(0)
         self.targets, self.level, self.interval, self.prior = targets, level, interval, prior
         self.template, self.adjust = targets.template, aligner(targets.template, targets.model)
 
@@ -215,4 +217,9 @@ class _Estimator:
             data = np.array(self.template._layout[1], dtype=object)[rows.values.astype(np.intp)]
         belief = posterior(self.template, data, prior=self.prior)
         found = self._lined_up(belief.mean, belief.interval(self.level))
-        return np.hstack([found, np.full((3, len(self.targets.functions)), np.nan)])
+        if not self.targets.functions:
+            return found
+        draws = np.array([self.targets.derived(m) for m in belief.sample(_DRAWS, self.rng)])
+        # These plotting positions give each tail its share, however few the draws.
+        ends = np.quantile(draws, [(1 - self.level) / 2, (1 + self.level) / 2], 0, method="weibull")
+        return np.hstack([found, np.vstack([draws.mean(axis=0), ends])])

@@ -13,8 +13,8 @@ from suffice.core.text import estimate_text, interval_text, table
 from suffice.core.types import Floats, Seed
 from suffice.inference.arguments import check_choice, check_count, normal_score, random_source
 from suffice.inference.batches.alignment import aligner
-from suffice.inference.batches.batch import Batch, refit_options
-from suffice.inference.batches.simulation import Resampler, Simulator, blank_design, counts_rows
+from suffice.inference.batches.batch import Batch, refit_options, simulator_for
+from suffice.inference.batches.simulation import Resampler, Simulator, counts_rows
 from suffice.inference.batches.stack import case_weights, count_cases, portions
 from suffice.inference.result import Fit
 from suffice.inference.uncertainty.chart import by_name, flattened
@@ -154,8 +154,7 @@ def _independent_parts(rows: Any) -> float:
 
 def _source(fit: Fit, kind: str) -> Simulator | Resampler:
     if kind == "parametric":
-        design = fit._rows() if fit._has_rows else blank_design(fit.model, max(round(fit.n), 1))
-        return Simulator(fit.model, design)
+        return simulator_for(fit)
     if count_cases(rows := fit._rows()) < 2:
         part = "sequence" if fit.model._sequential else "row"
         raise DataError(f'One {part} cannot be resampled. Use kind="parametric".')
