@@ -53,6 +53,10 @@ def test_weibull_groups_are_climbed_together_whatever_the_threads():
     last = sf.fit(sf.Weibull(), x[-20:].copy())
     x[:] = 1
     assert_same(pickle.loads(pickle.dumps(groups))[4999], last)
+    alone = pickle.dumps(groups[4999])
+    assert len(alone) < 5000
+    assert_same(pickle.loads(alone), last)
+    assert groups[0].history[-1] == pytest.approx(groups[0].loglik)
     assert groups[4999].interval(method="sandwich")["shape"] == pytest.approx(
         last.interval(method="sandwich")["shape"], rel=1e-3
     )

@@ -60,13 +60,10 @@ class Batch:
     def __len__(self) -> int:
         return len(self.stack)
 
-    def estimate(self, index: int) -> Estimate:
-        if self.peaks and index not in self.estimates:
-            return self.peaks.estimate(index)
-        return self.estimates[index]
-
     def fit(self, index: int, n_missing: int = 0) -> Fit:
-        estimate, rows = self.estimate(index), self.stack[index]
+        if self.peaks and index not in self.estimates:
+            return ClimbedFit(self, self.peaks, index, n_missing)
+        estimate, rows = self.estimates[index], self.stack[index]
         return Fit(self.template, estimate, self.method, rows, n_missing, self.options)
 
     @cached_property
@@ -103,7 +100,6 @@ class Batch:
         return self._gathered(together, lambda i: flattened(self.estimates[i].model.params, blanks))
 
     @property
-    @np.errstate(all="ignore")
     def errors(self) -> Floats:
         """The standard errors of `values`."""
         blanks, together = self.template.blanks, self.peaks and self.peaks.se.values()
@@ -113,6 +109,35 @@ class Batch:
     def logliks(self) -> Floats:
         together = self.peaks and [self.peaks.loglik]
         return self._gathered(together, lambda index: self.estimates[index].loglik).ravel()
+
+
+class ClimbedFit(Fit):
+    """One of many fits. Building all that a `Fit` holds would take longer than finding them all."""
+
+    def __init__(self, batch: Batch, peaks: Peaks, index: int, n_missing: int) -> None:
+        self._stack, self._peaks, self._index, n = batch.stack, peaks, index, peaks.n.item(index)
+        self.template, self.method, self._options = batch.template, batch.method, batch.options
+        self.model, self.loglik = peaks.model(index), peaks.loglik.item(index)
+        self.n, self.n_missing = int(n) if n % 1 == 0 else n, n_missing
+        self.converged, self.degenerate = True, False
+
+    @cached_property
+    def se(self) -> dict[str, Any]:
+        return {name: errors.item(self._index) for name, errors in self._peaks.se.items()}
+
+    def _completed(self) -> Fit:
+        estimate, rows = self._peaks.estimate(self._index), self._stack[self._index]
+        return Fit(self.template, estimate, self.method, rows, self.n_missing, self._options)
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in ("_source", "_estimate", "history", "n_iter"):
+            raise AttributeError(f"A Fit has no attribute {name!r}.")
+        vars(self).update(vars(self._completed()))
+        return vars(self)[name]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy leaves the other fits behind."""
+        return object.__new__, (Fit,), vars(self._completed())
 
 
 def simulator_for(fit: Fit) -> Simulator:

@@ -5,7 +5,7 @@ plainly climb to that peak. The ordinary fit then finds the answer, or the reaso
 """
 
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -57,11 +57,12 @@ class Peaks:
     #: The log-likelihood after each step; NaN once the search has ended.
     history: Floats
 
-    @property
+    @cached_property
     def loglik(self) -> Floats:
         return np.fmax.reduce(self.history)
 
-    @property
+    @cached_property
+    @np.errstate(all="ignore")
     def se(self) -> dict[str, Floats]:
         (first, cross), (_, second) = -self.hessian
         shrink = 1 - cross * cross / (first * second) if len(self.params) == 2 else 1.0
@@ -77,7 +78,7 @@ class Peaks:
         history = [height for height in self.history[:, index].tolist() if height == height]
         score = Score(self.n[index], history[-1], np.zeros(2), self.hessian[..., index])
         covariance = partial(model._covariance, score, tuple(self.params))
-        return Estimate(model, history[-1], covariance, history)
+        return Estimate(model, self.loglik.item(index), covariance, history)
 
 
 def climb_all(template: Any, stack: Stack) -> Peaks:
