@@ -102,6 +102,17 @@ def test_censored_data_are_described_by_kaplan_and_meier(rng):
     assert mirrored[2].sum() == pytest.approx(1)
 
 
+def test_statistics_of_censored_data_match_their_integrals():
+    lower, upper = np.array([[0.3, 1, 0.2, 2, 0.5, -np.inf], [0.3, np.inf, 1.5, 2, np.inf, 0.4]])
+    fit = sf.fit(sf.Exponential(1), sf.Censored(lower, upper))
+    u, a, b = (np.arange(200_000)[:, None] + 0.5) / 200_000, *stats.expon.cdf([lower, upper])
+    gap = np.clip((u - a) / (b - a + 1e-300), 0, 1).mean(axis=1, keepdims=True) - u
+    tests = fit.goodness_of_fit(1)
+    found = [tests[name].statistic for name in ("ks", "cvm", "ad")]
+    expected = abs(gap).max(), 6 * np.mean(gap**2), 6 * np.mean(gap**2 / u / (1 - u))
+    assert_allclose(found, expected, 1e-3)
+
+
 def test_what_cannot_be_tested_is_refused(rng):
     with pytest.raises(sf.ModelError, match="one variable"):
         sf.fit(sf.MultivariateNormal(), rng.normal(size=(9, 2))).goodness_of_fit()

@@ -211,9 +211,10 @@ def _criterion(by: str | None, candidates: list[Distribution], test: Data) -> st
 def _scorer(by: str, folds: int, test: Data, seed: Seed) -> Callable[[Fit], float]:
     if by != "heldout":
         return lambda fit: getattr(fit, by)
+    from suffice.inference.checking.held_out import cross_validated, hedged
+
     if test is not None:
-        return lambda fit: fit.model.loglik(test)
-    from suffice.inference.checking.held_out import cross_validated
+        return lambda fit: hedged(fit.model, fit.n).loglik(test)
 
     check_count("folds", folds, 2)
     common_seed = int(random_source(seed).integers(2**32))

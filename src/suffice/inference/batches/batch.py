@@ -108,7 +108,7 @@ class Batch:
     @property
     def logliks(self) -> Floats:
         together = self.peaks and [self.peaks.loglik]
-        return self._gathered(together, lambda index: self.estimates[index].loglik).ravel()
+        return self._gathered(together, lambda index: self.fit(index).loglik).ravel()
 
 
 class ClimbedFit(Fit):

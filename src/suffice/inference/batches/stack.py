@@ -1,6 +1,6 @@
 """Many data sets, laid end to end."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -24,10 +24,6 @@ class Stack:
     @classmethod
     def of_lengths(cls, rows: Rows, lengths: Any) -> Self:
         return cls(rows, np.append(0, np.cumsum(lengths)).astype(np.intp))
-
-    @classmethod
-    def of(cls, sets: Sequence[Rows]) -> Self:
-        return cls.of_lengths(concatenated(sets), [count_cases(rows) for rows in sets])
 
     def __len__(self) -> int:
         return len(self.starts) - 1
@@ -89,23 +85,6 @@ def cases(rows: Rows, chosen: Ints, weights: Floats | None = None) -> Rows:
     steps = pieces[:]
     steps.given_weights = weights.repeat(pieces.lengths)
     return SequenceRows(steps, pieces.starts, pieces.positions)
-
-
-def concatenated(sets: Sequence[Rows]) -> Rows:
-    first = sets[0]
-    rows = Rows(np.concatenate([own.values for own in sets]), gaps=any(own.gaps for own in sets))
-    if any(own.given_weights is not None for own in sets):
-        rows.given_weights = np.concatenate([own.weights for own in sets])
-    if any(own.upper is not None for own in sets):
-        rows.upper = np.concatenate(
-            [own.values if own.upper is None else own.upper for own in sets]
-        )
-    if first.labels is not None:
-        rows.labels = np.concatenate([own.labels for own in sets])
-    if not isinstance(first, SequenceRows):
-        return rows
-    lengths = np.concatenate([own.lengths for own in sets])  # type: ignore[attr-defined]
-    return SequenceRows(rows, np.append(0, lengths.cumsum()))
 
 
 def portions(count: int, size: float, first: int | None = None) -> Iterator[int]:

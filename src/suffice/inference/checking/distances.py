@@ -1,7 +1,7 @@
 """How far the data's distribution lies from a model's: KS, Anderson-Darling, Cramér-von Mises, χ².
 
-Each compares the two cdfs. Across a count or a censored range, where the data's own is not known
-in between, it is taken to rise in step with the model's.
+Each compares the two cdfs. A count or a censored row is spread over its range as the model's mass
+is. Unlike Kaplan and Meier's estimate, that adds no noise where few rows are left to be seen.
 """
 
 import math
@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from suffice.core.types import Floats
+from suffice.core.types import Floats, Ints
 from suffice.data.empirical import empirical_masses
 from suffice.data.rows import Rows
 from suffice.families.univariate import Univariate
@@ -62,46 +62,61 @@ def of_points(below: Floats, above: Floats, steps: Floats, n: float, cells: int)
 
 def distances(model: Any, rows: Rows, cells: int, step: float = 0.0) -> Floats:
     """The statistics of any rows of one variable. Each value stands for a range `step` wide."""
-    whole = bool(model._discrete)
-    starts, stops, shares = empirical_masses(rows, whole)
-    steps = np.append(0.0, shares.cumsum())
+    whole, n = bool(model._discrete), rows.n
     if rows.upper is None and not (whole or step):
-        below, above = log_tails(model, starts, rows.n)
-        return of_points(below[None], above[None], steps, rows.n, cells)[0]
-    # The corners of the data's cdf, drawn against the model's. From 0 to 1 it lies flat, rises,
-    # lies flat, and so on.
-    half = (starts == stops) * step / 2
-    corners = np.column_stack([starts - whole - half, stops + half]).ravel()
-    x = np.maximum.accumulate(np.concatenate([[-np.inf], corners, [np.inf]]))
-    below, above = log_tails(model, x, rows.n)
-    u, rest, height = np.exp(below), np.exp(above), steps.repeat(2)
-    height[-2:] = 1.0
-    gap = np.where(u < 0.5, height - u, rest - (1 - height))
+        values, _, shares = empirical_masses(rows, whole)
+        below, above = log_tails(model, values, n)
+        return of_points(below[None], above[None], np.append(0.0, shares.cumsum()), n, cells)[0]
+    upper = rows.values if rows.upper is None else rows.upper
+    half = (rows.values == upper) * step / 2
+    ends = np.concatenate([rows.values - whole - half, upper + half, [-np.inf, np.inf]])
+    knots, places = np.unique(ends, return_inverse=True)
+    below, above = log_tails(model, knots, n)
+    u, rest = np.exp(below), np.exp(above)
     width = np.where(u[1:] < 0.5, np.diff(u), -np.diff(rest))
-    squares = width * (gap[:-1] ** 2 + gap[:-1] * gap[1:] + gap[1:] ** 2) / 3
-    level = height[::2]
-    flat = level**2 * _growth(below, level > 0) - (1 - level) ** 2 * _growth(above, level < 1)
-    rising = squares * 4 / ((u[:-1] + u[1:]) * (rest[:-1] + rest[1:]))
-    ad = (flat - width[::2]).sum() + rising[1::2][width[1::2] > 0].sum()
-    chi2 = _chi_square(u, height, rows.n, cells, model._layout[0] == "symbol")
-    return np.array([abs(gap).max(), rows.n * ad, rows.n * squares.sum(), chi2])
-
-
-def _growth(logs: Floats, counted: Any) -> Floats:
-    """How much a log tail changes along each flat stretch."""
-    return np.where(counted & (logs[1::2] != logs[::2]), logs[1::2] - logs[::2], 0.0)
-
-
-def _chi_square(u: Floats, height: Floats, n: float, cells: int, symbols: bool) -> float:
-    if symbols:
-        cuts = u
-    else:
-        # A cut that would split a count or a range moves to its nearer end.
-        cuts = np.arange(1, cells) / cells
-        after = np.minimum(u.searchsorted(cuts), len(u) - 1)
-        nearer = np.where(cuts - u[after - 1] < u[after] - cuts, u[after - 1], u[after])
-        cuts = np.where(after % 2 == 0, nearer, cuts)
-        cuts = cuts[n * np.minimum(cuts, 1 - cuts) >= min(_LEAST_EXPECTED, n / cells) - 1e-9]
+    first, last = np.split(places[:-2], 2)
+    jumps, rises = _spread(first, last, rows.weights / n, u, width)
+    # The data's cdf less the model's, at the start and the end of each stretch between knots.
+    height = (jumps + np.append(0.0, rises)).cumsum()
+    start = (height - u)[:-1]
+    end = start + rises - width
+    squares = width * (start * start + start * end + end * end) / 3
+    # The gap is linear in u, which gives its weighted square a formula, unless that would cancel.
+    slope = rises / width - 1
+    at_0, at_1 = start - slope * u[:-1], end + slope * rest[1:]
+    exact = _growth(at_0, below) - _growth(at_1, above) - slope * slope * width
+    rough = squares * 4 / ((u[:-1] + u[1:]) * (rest[:-1] + rest[1:]))
+    ad = np.where(width > 0, np.where(slope < 1e3, exact, rough), 0.0).sum()
+    line = np.column_stack([height - jumps, height]).ravel()
+    cuts = u if model._layout[0] == "symbol" else _cuts(u, rises * (not jumps.any()), n, cells)
     cuts = np.unique(np.append(cuts, [0.0, 1.0]))
-    seen = np.append(0.0, np.append(np.interp(cuts[1:-1], u, height), 1.0))
-    return float(n * (np.diff(seen - cuts) ** 2 / np.diff(cuts)).sum())
+    seen = np.concatenate([[0.0], np.interp(cuts[1:-1], u.repeat(2), line), [1.0]])
+    chi2 = (np.diff(seen - cuts) ** 2 / np.diff(cuts)).sum()
+    return np.array([max(abs(start).max(), abs(end).max()), n * ad, n * squares.sum(), n * chi2])
+
+
+def _spread(
+    first: Ints, last: Ints, shares: Floats, u: Floats, width: Floats
+) -> tuple[Floats, Floats]:
+    """The share of the rows at each knot and between each two, given the knots at their ends."""
+    size, masses = len(u), u[last] - u[first]
+    wide = (last - first > 1) & (masses > 1e-9)
+    pull = np.where(wide, shares / masses, 0.0)
+    density = (np.bincount(first, pull, size) - np.bincount(last, pull, size)).cumsum()
+    narrow = np.bincount(first, shares * (~wide & (first < last)), size)
+    jumps: Any = np.bincount(first, shares * (first == last), size)
+    return jumps, narrow[:-1] + density[:-1] * width
+
+
+def _growth(gap: Floats, logs: Floats) -> Floats:
+    """Each squared gap times the change in a log tail. A gap of 0 cancels an infinite one."""
+    return np.where(abs(gap) > 1e-9, gap * gap * np.diff(logs), 0.0)
+
+
+def _cuts(u: Floats, rises: Floats, n: float, cells: int) -> Floats:
+    """Even levels. One that would split a count or a bin moves to its nearer end."""
+    cuts = np.arange(1, cells) / cells
+    after = u.searchsorted(cuts)
+    nearer = np.where(cuts - u[after - 1] < u[after] - cuts, u[after - 1], u[after])
+    cuts = np.where(rises[after - 1] > 0, nearer, cuts)
+    return cuts[n * np.minimum(cuts, 1 - cuts) >= min(_LEAST_EXPECTED, n / cells) - 1e-9]

@@ -27,7 +27,7 @@ from suffice.inference.result import Fit
 
 #: At this many exact values the statistics have their limiting distributions.
 _LIMITING = 2000
-#: Censored or rounded values have no such limit, so at most this many are tested.
+#: Censored or rounded values must be drawn in full, so at most this many are tested.
 _MOST_TESTED = 10_000
 #: A quick check calls a fit bad if none of this many data sets from it fits as badly.
 _QUICK_RESAMPLES = 99

@@ -35,8 +35,19 @@ def cross_validated(fit: Fit, folds: int, seed: int) -> float:
         if isinstance(fit.template, Sequential):
             # One sequence's first state, or a move that was never seen, must not rule out others.
             model = fit.template._smoothed_chain(model, known.n, case_weights(known).sum())
-        total += total_loglik(model, new) - (total_loglik(model, known) if in_time else 0.0)
+        total += total_loglik(hedged(model, known.n), new) - (
+            total_loglik(model, known) if in_time else 0.0
+        )
     return total
+
+
+def hedged(model: Any, n: float) -> Any:
+    """A histogram of `n` rows with one more spread widely, or any row beyond them would sink it."""
+    if model._parametric:
+        return model
+    if hasattr(model, "parts"):
+        return model._with(parts=tuple(hedged(part, n) for part in model.parts))
+    return model._with(background=1 / (n + 1)) if getattr(model, "background", None) == 0 else model
 
 
 def _at_random(rows: Rows, folds: int, seed: int) -> Iterator[tuple[Rows, Rows]]:

@@ -27,6 +27,7 @@ from suffice.inference.studies.outcome import Performance, Study
 from suffice.inference.studies.targets import Experiment, Functions, Targets
 from suffice.inference.uncertainty.chart import flattened
 from suffice.inference.uncertainty.expected import template_for
+from suffice.models.latent import Latent
 
 #: For each data set: the estimates with the ends of their intervals, 3 × targets; or why not.
 Findings = Iterator[Floats | SufficeError]
@@ -193,10 +194,20 @@ class _Estimator:
             except SufficeError as error:
                 yield error
 
-    def _lined_up(self, values: dict[str, Any], intervals: dict[str, Any]) -> Floats:
+    def _lined_up(
+        self, values: dict[str, Any], intervals: dict[str, Any], order: Any = slice(None)
+    ) -> Floats:
         ends = ({name: pair[side] for name, pair in intervals.items()} for side in (0, 1))
         blanks, places = self.template.blanks, self.targets.places
-        return np.array([flattened(own, blanks)[places] for own in (values, *ends)])
+        return np.array([flattened(own, blanks)[order][places] for own in (values, *ends)])
+
+    def _order(self, values: dict[str, Any]) -> Any:
+        """Where each number comes from when the members are put in the truth's order."""
+        if not (self.adjust and isinstance(self.template, Latent)):
+            return slice(None)
+        aligned = self.adjust(self.template._with(**values)).params
+        before, after = (flattened(own, self.template.blanks) for own in (values, aligned))
+        return before.argsort()[after.argsort().argsort()]
 
     def _of_fit(self, fit: Fit) -> Floats:
         found = self._lined_up(fit.params, fit.interval(self.level, self.interval))
@@ -216,10 +227,13 @@ class _Estimator:
         if self.template._layout[0] == "symbol":
             data = np.array(self.template._layout[1], dtype=object)[rows.values.astype(np.intp)]
         belief = posterior(self.template, data, prior=self.prior)
-        found = self._lined_up(belief.mean, belief.interval(self.level))
+        found = self._lined_up(belief.mean, belief.interval(self.level), self._order(belief.mean))
         if not self.targets.functions:
             return found
-        draws = np.array([self.targets.derived(m) for m in belief.sample(_DRAWS, self.rng)])
+        models = belief.sample(_DRAWS, self.rng)
+        draws = np.array(
+            [self.targets.derived(m) for m in map(self.adjust or (lambda m: m), models)]
+        )
         # These plotting positions give each tail its share, however few the draws.
         ends = np.quantile(draws, [(1 - self.level) / 2, (1 + self.level) / 2], 0, method="weibull")
         return np.hstack([found, np.vstack([draws.mean(axis=0), ends])])

@@ -1,6 +1,7 @@
 """The information that data are expected to hold, and the Cramér-Rao bound."""
 
 from collections.abc import Callable
+from functools import reduce
 from numbers import Real
 from typing import Any
 
@@ -15,7 +16,6 @@ from suffice.families.distribution import Distribution
 from suffice.families.multivariate_normal import MultivariateNormal
 from suffice.families.univariate import Univariate
 from suffice.inference.batches.simulation import Simulator, blank_design
-from suffice.inference.batches.stack import concatenated
 from suffice.inference.uncertainty.chart import Chart
 from suffice.inference.uncertainty.information import (
     Information,
@@ -37,7 +37,7 @@ def quadrature(model: Any) -> Rows | None:
     if isinstance(model, Mixture) and model._layout[0] != "table":
         parts: list[Any] = [quadrature(component) for component in model.components]
         pairs = zip(parts, model.weights, strict=True)
-        return concatenated([part.weighted(part.weights * weight) for part, weight in pairs])
+        return reduce(Rows.joined, [part.weighted(part.weights * weight) for part, weight in pairs])
     if not isinstance(model, Univariate):
         return None
     levels = expit(np.linspace(-30, 30, 2400))
