@@ -147,3 +147,12 @@ def test_a_study_says_what_it_could_not_do():
         sf.study(sf.Gamma(2, 1), [10, 2.5])
     with pytest.raises(sf.ModelError, match="cannot be fitted to data from Normal"):
         sf.study(sf.Normal(0, 1), 10, model=sf.Gamma())
+
+
+def test_a_study_of_the_posterior_mean():
+    prior = {"rate": sf.Gamma(2, 1)}
+    double = {"double": lambda m: 2 * m.rate}
+    found = sf.study(sf.Poisson(4), 8, ["ml", "bayes"], repeats=50, prior=prior, derive=double)
+    expected = (2 + 8 * found["rate", "ml", 8].estimates) / 9
+    assert_allclose(found["rate", "bayes", 8].estimates, expected)
+    assert_allclose(found["double", "bayes", 8].estimates, 2 * expected, 0.05)

@@ -113,7 +113,9 @@ class _Trial:
         # Against a smooth cdf the steps of rounded data would drown any real misfit.
         self.step = grid.step if grid else 0.0
         self.own = distances(self.model, rows, self.cells, self.step)
-        self.shown = distances(self.model, rows, self.cells) if grid else self.own
+        self.shown = self.own
+        if grid:
+            self.shown = np.append(distances(self.model, rows, self.cells)[:-1], self.own[-1])
         # Each data set gets draws of its own, so that the tests' size holds over many data sets.
         self.rng = random_source(seed, round(float(np.nan_to_num(self.own[0])) * 1e5))
 
