@@ -181,3 +181,13 @@ def test_one_sequence_is_held_out_in_time_order():
     ahead = [stats.norm(x[:k].mean(), x[:k].std()).logpdf(x[k : k + 10]).sum() for k in (20, 30)]
     found = sf.compare(x, [sf.HMM(sf.Normal(), 1)], by="heldout", folds=2)
     assert found.scores == pytest.approx([sum(ahead)])
+
+
+def test_models_of_no_fixed_form_are_ranked_by_held_out_likelihood_only():
+    x, candidates = TWO_HUMPS.sample(300, 0), [sf.Normal(), sf.Histogram(), sf.KernelDensity()]
+    ranking = sf.compare(x, candidates)
+    assert (ranking.by, ranking[-1].model.name) == ("heldout", "Normal")
+    with pytest.raises(sf.ModelError, match="can only be ranked"):
+        sf.compare(x, candidates, by="bic")
+    share = sf.fit(sf.Histogram([0, 13, 30]), x).derive(lambda m: m.cdf(13))
+    assert share.se == pytest.approx((0.25 / 300) ** 0.5, rel=0.1)

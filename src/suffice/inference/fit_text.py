@@ -130,12 +130,11 @@ def fit_text(
     rows = list(islice(_lines(fit, intervals, heading), _MOST_LINES + 1))
     if len(rows) > _MOST_LINES:
         rows[-1] = ["..."] + [""] * (len(rows[0]) - 1)
-    criteria = f", AIC {fit.aic:.3f}, BIC {fit.bic:.3f}" if fit.model._parametric else ""
     return "\n".join(
         [
             f"{fit.model.name} by {METHOD_NAMES[fit.method]}, {fit._data_text}",
             table(rows, "<" * len(rows[0])),
-            f"loglik {fit.loglik:.3f}{criteria}",
+            f"loglik {fit.loglik:.3f}, AIC {fit.aic:.3f}, BIC {fit.bic:.3f}",
             *fit.notes,
         ]
     )

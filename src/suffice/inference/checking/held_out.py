@@ -10,6 +10,7 @@ import numpy as np
 from suffice.core.errors import DataError, SufficeError
 from suffice.data.rows import Rows
 from suffice.data.sequence_rows import SequenceRows
+from suffice.families.histogram import Histogram
 from suffice.inference.arguments import random_source
 from suffice.inference.batches.batch import refit_options
 from suffice.inference.batches.simulation import counts_rows
@@ -47,7 +48,11 @@ def hedged(model: Any, n: float) -> Any:
         return model
     if hasattr(model, "parts"):
         return model._with(parts=tuple(hedged(part, n) for part in model.parts))
-    return model._with(background=1 / (n + 1)) if getattr(model, "background", None) == 0 else model
+    return (
+        model._with(background=1 / (n + 1))
+        if isinstance(model, Histogram) and not model.background
+        else model
+    )
 
 
 def _at_random(rows: Rows, folds: int, seed: int) -> Iterator[tuple[Rows, Rows]]:

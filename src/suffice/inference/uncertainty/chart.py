@@ -19,7 +19,7 @@ from suffice.inference.uncertainty.pieces import (
     Shares,
     Slopes,
 )
-from suffice.models.latent import _SPREADS
+from suffice.models.latent import SPREADS
 
 
 def flattened(values: Mapping[str, Any], names: tuple[str, ...]) -> Floats:
@@ -69,7 +69,7 @@ class Chart:
         own = [n for n in template.blanks if n not in omit and (not children or "." not in n)]
         yield from (([prefix], piece) for piece in self._own(template, model, own, prefix))
         prefixes = [f"{prefix}{template._prefix(j)}." for j in range(len(children))]
-        shared = _SPREADS if getattr(template, "shared", None) else ()
+        shared = SPREADS if getattr(template, "shared", None) else ()
         for j, child in enumerate(children):
             yield from self._walk(child, model._children[j], prefixes[j], shared)
         if shared:
