@@ -31,7 +31,7 @@ def fit(
         str | None,
         Option(metavar="continuous|counts|categories", help="What kind of values these are."),
     ] = None,
-    criterion: options.By = "bic",
+    criterion: Annotated[str | None, options.CRITERION] = None,
     quantile: options.Quantile = None,
     interval: options.Interval = None,
     by: Annotated[
@@ -74,7 +74,7 @@ def fit(
     asked, method, criterion = (
         Questions.parse(quantile, interval),
         method.lower(),
-        criterion.lower(),
+        criterion and criterion.lower(),
     )
     if plot:
         plots.image_format(plot)

@@ -59,7 +59,7 @@ def fit_each(
 
 def _rank_each(
     found: Grouped, labels: Any, data: Any, weights: Any, candidates: Any, kind: str | None,
-    criterion: str, method: str,
+    criterion: str | None, method: str,
 ) -> None:  # fmt: skip
     keys, codes = sorted_keys(labels)
     if candidates is None:

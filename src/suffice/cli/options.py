@@ -12,7 +12,8 @@ File = Annotated[
 Weights = Annotated[
     str | None, Option(metavar="COLUMN", help="The column of how many times each row counts.")
 ]
-By = Annotated[str, Option("--criterion", metavar="bic|aic|aicc|heldout", help="What to rank by.")]
+CRITERION = Option("--criterion", metavar="bic|aic|aicc|heldout", help="What to rank by.")
+By = Annotated[str, CRITERION]
 Json = Annotated[bool, Option("--json", help="Print JSON instead of a table.")]
 Save = Annotated[Path | None, Option(metavar="FILE", help="Save the best model as JSON.")]
 Sheet = Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbook.")]

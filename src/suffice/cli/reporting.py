@@ -70,7 +70,7 @@ def print_ranking(
         alone = len(ranking) == 1 and not failures and not ranking.notes
         special = answers and (answers[0].method, answers[0].level) != ("wald", Questions.level)
         parts = [] if alone else [str(replace(ranking, failures=failures))]
-        if special:
+        if special and best.model._parametric:
             parts.append(
                 fit_text(best, answers[0].intervals, answers[0].heading(answers[0].method))
             )
