@@ -10,7 +10,16 @@ import sys
 
 from harness import HEADER
 
-SUITES = ["distributions", "mixtures", "hmms", "classifiers", "densities", "posteriors", "commands"]
+SUITES = [
+    "distributions",
+    "mixtures",
+    "hmms",
+    "classifiers",
+    "densities",
+    "posteriors",
+    "batches",
+    "commands",
+]
 #: These pin OpenBLAS to older, slower kernels, which would flatter us against peers that use it.
 PINS = {"OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"}
 

@@ -76,6 +76,7 @@ from .inference.bayes.posterior import Posterior as Posterior
 from .inference.bayes.posterior import posterior as posterior
 from .inference.bayes.predictive import Predictive as Predictive
 from .inference.bayes.tabulated import Tabulated as Tabulated
+from .inference.checking.likelihood_ratio import likelihood_ratio as likelihood_ratio
 from .inference.compare import Comparison as Comparison
 from .inference.compare import compare as compare
 from .inference.covariances import Blend as Blend
@@ -89,9 +90,15 @@ from .inference.error_rates import bayes_error as bayes_error
 from .inference.error_rates import mahalanobis as mahalanobis
 from .inference.error_rates import split_error as split_error
 from .inference.fit import fit as fit
+from .inference.groups import Groups as Groups
+from .inference.groups import fit_groups as fit_groups
 from .inference.polynomial import PolynomialFit as PolynomialFit
 from .inference.polynomial import fit_polynomial as fit_polynomial
 from .inference.result import Fit as Fit
+from .inference.studies.outcome import Study as Study
+from .inference.studies.study import study as study
+from .inference.uncertainty.expected import cramer_rao as cramer_rao
+from .inference.uncertainty.expected import fisher_information as fisher_information
 from .models.classifier import Classifier as Classifier
 from .models.hmm import HMM as HMM
 from .models.independent import Independent as Independent

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 import suffice
-from suffice.cli import apply, bayes, classify, fit, hmm, mixture, project
+from suffice.cli import apply, bayes, classify, fit, hmm, mixture, project, study
 from suffice.core.errors import SufficeError
 
 app = typer.Typer(
@@ -17,7 +17,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["--help", "-h"]},
 )
-for module in fit, mixture, hmm, classify, project, bayes, apply:
+for module in fit, mixture, hmm, classify, project, bayes, study, apply:
     app.command()(getattr(module, module.__name__.rpartition(".")[2]))
 
 

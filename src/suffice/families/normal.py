@@ -33,6 +33,8 @@ class Normal(LocationScale):
 
     def _terms(self, z: Floats) -> Iterator[Floats]:
         yield -0.5 * (z * z + LOG_2PI)
+        yield -z
+        yield np.full_like(z, -1.0)
 
     def _cdf(self, x: Floats) -> Floats:
         return ndtr(self._standardize(x))
