@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy.special import betaln
 
 import suffice as sf
 
@@ -65,3 +66,18 @@ def test_failures_are_listed_with_their_reason(rng):
 def test_data_that_cannot_rank_anything_are_refused(data, message):
     with pytest.raises(sf.SufficeError, match=message):
         sf.compare(data)
+
+
+def test_evidence_ranks_by_the_posteriors_own_evidence():
+    x, priors = sf.Poisson(3).sample(30, 0) + 1, [sf.Beta(1, 1), sf.Gamma(2, 2)]
+    ranking = sf.compare(x, [sf.Geometric(), sf.Poisson()], by="evidence", prior=priors)
+    assert ranking.best.model.name == "Poisson"
+    assert ranking.scores[1] == pytest.approx(betaln(31, x.sum() - 29))
+
+
+def test_evidence_under_improper_priors_has_no_units():
+    x = sf.Gamma(2, 3).sample(200, 0)
+    models = [sf.Normal(), sf.Exponential(), sf.Gamma(), sf.Gumbel()]
+    first, second = (sf.compare(x * unit, models, by="evidence") for unit in (1, 1e6))
+    assert first.best.model.name == "Gamma"
+    assert second.delta == pytest.approx(first.delta, abs=1e-3)

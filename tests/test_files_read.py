@@ -150,7 +150,9 @@ def test_whatever_is_skipped_or_assumed_is_noted(read):
 def test_kinds_of_column(read):
     table = read(",c,e,s,none,w\n0,<150,Yes, a ,,1\n1,≥ 5,0,NA,,two\n2,7,,None,NA,3\n3,,1.0,a,,4\n")
     assert table.numeric_names() == ["c", "e", "w"]
-    assert_array_equal(table.bounds("c"), [[-INF, 5, 7, NAN], [150, INF, 7, NAN], [1, 0, 0, 0]])
+    assert_array_equal(
+        table.numbers_or_bounds("c")[1], [[-INF, 5, 7, NAN], [150, INF, 7, NAN], [1, 0, 0, 0]]
+    )
     assert_array_equal(table.events("e"), [1, 0, NAN, 1])
     assert table.labels("s").tolist() == ["a", None, "None", "a"]
     with pytest.raises(DataError, match="line 3: '2' is not an event"):
@@ -180,7 +182,7 @@ def test_workbook(read):
     table = read(content, "data.xlsx")
     assert table.names == ["x", "y", "z"]
     assert_array_equal(table.numbers("x"), [1.234, 2])
-    assert_array_equal(table.bounds("y").upper, [1.234, 5])
+    assert_array_equal(table.numbers_or_bounds("y")[1].upper, [1.234, 5])
     with pytest.raises(DataError, match="row 6: '#DIV/0!'"):
         table.numbers("z")
     assert_array_equal(read(content, "data.xlsx", sheet="Second").numbers("v"), [1.5])
@@ -216,7 +218,7 @@ def test_standard_streams_work_without_importing_pandas(tmp_path):
 import sys
 from suffice.data.files import read_table, write_table
 table = read_table("-")
-table.numeric_names(), table.bounds("x"), table.events("e")
+table.numeric_names(), table.numbers_or_bounds("x"), table.events("e")
 added = {"y": table.numbers("x"), "l": table.labels("k")}
 write_table(table, added, "-")
 assert not {"python_calamine", "pyarrow.parquet"} & set(sys.modules)

@@ -30,7 +30,7 @@ def test_round_trip(source, name):
     assert table.labels("s").tolist() == ["@a", None]
     assert_array_equal(table.numbers("x"), [-1.5, 1.234])
     assert_array_equal(table.numbers("n"), [1234, 12])
-    assert_array_equal(table.bounds("c").upper, [0.5, np.nan])
+    assert_array_equal(table.numbers_or_bounds("c")[1].upper, [0.5, np.nan])
     assert_array_equal(table.numbers("X_2"), added["X"])
 
 

@@ -16,6 +16,7 @@ from .core.model import Model as Model
 from .core.model import Parameter as Parameter
 from .data.censored import Censored as Censored
 from .data.sequences import Sequences as Sequences
+from .data.streams.scan import scan as scan
 from .data.support import COUNTS as COUNTS
 from .data.support import INTEGERS as INTEGERS
 from .data.support import NON_NEGATIVE_REALS as NON_NEGATIVE_REALS
@@ -92,6 +93,7 @@ from .inference.error_rates import split_error as split_error
 from .inference.fit import fit as fit
 from .inference.groups import Groups as Groups
 from .inference.groups import fit_groups as fit_groups
+from .inference.online import OnlineEM as OnlineEM
 from .inference.polynomial import PolynomialFit as PolynomialFit
 from .inference.polynomial import fit_polynomial as fit_polynomial
 from .inference.result import Fit as Fit

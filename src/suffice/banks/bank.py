@@ -23,6 +23,8 @@ class Context:
     keep_order: bool = False
     #: A member with no more weight than this keeps its parameters.
     negligible: float = 1e-200
+    #: Whether later rows may lie beyond these.
+    open_ended: bool = False
 
     def column(self, index: int | tuple[int, ...]) -> "Context":
         return self if self.rows is None else replace(self, rows=self.rows.column(index))

@@ -45,7 +45,7 @@ class HMMBank(LatentBank):
     def __init__(self, template: Any, context: Context) -> None:
         rows: Any = context.rows
         # A state that the data hardly reach keeps its emission, rather than collapse on one row.
-        self.negligible = 0.0 if rows is None else 1e-10 * float(rows.sequence_weights.max())
+        self.negligible = 0.0 if rows is None else 1e-10 * float(rows.glimpse.weights.max())
         inner = replace(context, rows=rows and rows.steps, negligible=self.negligible)
         super().__init__(template, template.emissions, inner)
         self.rules, k = template._rules, template.k

@@ -41,7 +41,7 @@ class LeafBank(Bank):
     def __init__(self, template: Any, context: Context) -> None:
         self.template = self.model = template
         self.blanks, self.negligible = template.blanks, context.negligible
-        self.width = 8 if context.rows is None else 4 * context.rows.values[:1].size
+        self.width = 8 if context.rows is None else 4 * context.rows.dimension
         self.flaw: str | None = None
         self.unit = 1.0
 
@@ -142,14 +142,14 @@ class NewtonBank(LeafBank):
             return
         searched = [t for t in template._thresholds(rows) if t.name in self.blanks]
         self.shifting = any(threshold.smooth for threshold in searched)
-        self.climbing = self.shifting or template._multipass or rows.upper is not None
+        self.climbing = self.shifting or template._multipass or rows.censored
         # Newton's method cannot move a bound or a whole number; they stay at their start.
         held = [t.name for t in searched if not t.smooth and template._irregular([t.name])]
         self.bounds = [] if template._discrete else held
         self.names = [name for name in self.blanks if name not in held]
         self.exact = self.textbook or not self.climbing
         self.bounded = True
-        thinned = rows.points[:: len(rows) // 1000 + 1]
+        thinned = rows.glimpse.points[:: len(rows.glimpse) // 1000 + 1]
         middle = np.ptp(np.nanquantile(thinned, [0.1, 0.9])) if np.isfinite(thinned).any() else 0.0
         self.reach = middle or rows.extent[1] - rows.extent[0]
 
@@ -161,7 +161,8 @@ class NewtonBank(LeafBank):
         )
 
     def nudged(self, rows: Rows) -> Iterator[Self]:
-        values = np.unique(rows.points[np.isfinite(rows.points)]) if self.bounds else ()
+        points = rows.glimpse.points if self.bounds else np.zeros(0)
+        values = np.unique(points[np.isfinite(points)])
         for name in self.bounds:
             here = int(np.searchsorted(values, self.model.params[name]))
             places = {

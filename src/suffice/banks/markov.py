@@ -116,7 +116,7 @@ class MarkovBank(Bank):
             raise RowError("the model rules out this step.", rows.place(int(barred.argmax())))
 
     def remarks(self, expected: Expected, rows: Rows) -> list[str]:
-        unknown = self.rules.never_left(expected.counts[:-1], 1e-10 * rows.weights.max())
+        unknown = self.rules.never_left(expected.counts[:-1], 1e-10 * rows.glimpse.weights.max())
         symbols = " or ".join(repr(self.template.symbols[state]) for state in unknown[:10])
         text = f"Nothing ever follows {symbols}, so its transitions are not identified"
         return [f"{text}, and keep their starting values."] if unknown else []

@@ -94,13 +94,13 @@ class LatentBank(Bank):
 
     def _unobserved(self, rows: Rows) -> list[str]:
         """Name a column that a member's rows never have."""
-        if not rows.gaps or rows.values.ndim == 1:
+        if not rows.gaps or rows.glimpse.values.ndim == 1:
             return []
         seen = rows.reduce(
             lambda block: np.einsum("km,md->kd", self._shares_of(block), ~np.isnan(block.values)),
             self.width,
         )
-        least = 1e-3 * rows.weights.min()
+        least = 1e-3 * rows.glimpse.weights.min()
         blind = (seen < least) & (seen.max(axis=1, keepdims=True) > 100 * least)
         blind[[not template.blanks for template in self.templates]] = False
         place, columns = np.argsort(self._order(self.members.models())), self.template._layout[2]
@@ -169,7 +169,7 @@ class MixtureBank(LatentBank):
         return self.members.posterior(block, self.log_shares, block.weights, block.labels)[2]
 
     def remarks(self, expected: Expected, rows: Rows) -> list[str]:
-        known = rows.labels is not None
+        known = rows.labelled
         return self._unobserved(rows) + ([] if known else self._redundant(rows))
 
     def _redundant(self, rows: Rows) -> list[str]:
@@ -183,7 +183,7 @@ class MixtureBank(LatentBank):
                     f"A row has only {outcomes} possible outcomes, "
                     f"so {free} parameters are not identified."
                 ]
-        fits = self.members.log_likelihoods(rows[:: len(rows) // 200 + 1])[
+        fits = self.members.log_likelihoods(rows.glimpse[:: len(rows.glimpse) // 200 + 1])[
             self._order(self.members.models())
         ]
         ranked = fits.sum(axis=1).argsort()

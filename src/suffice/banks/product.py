@@ -22,7 +22,7 @@ class ProductBank(GroupBank):
             for c in range(count)
             if all(hasattr(t.parts[c], "_outcomes") and not t.parts[c]._prior for t in templates)
             and context.rows is not None
-            and context.rows.column(c).upper is None
+            and not context.rows.column(c).censored
         )
         #: The column of each bank, or its tuple of columns.
         self.groups: list[Any] = [c for c in range(count) if c not in symbolic]

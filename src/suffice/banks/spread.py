@@ -48,7 +48,7 @@ class Spread:
 
     @classmethod
     def of(cls, rows: Rows, structure: str, columns: Columns) -> Self:
-        d = rows.values[:1].size
+        d = rows.dimension
         full = structure == "full"
         if rows.gaps:
             stats = rows.reduce(_column_moments, d)
@@ -62,7 +62,7 @@ class Spread:
         spread = cls.from_moments(stats.means.ravel(), cov, structure, columns)
         if full and not rows.gaps and spread.degenerate.any():
             spread = cls.from_moments(
-                stats.means[0], cov, structure, columns, _local_cov(rows, spread)
+                stats.means[0], cov, structure, columns, _local_cov(rows.glimpse, spread)
             )
         if rows.gaps and full:
             spread.cautions += _unpaired(rows, columns)
@@ -131,12 +131,15 @@ def _column_moments(block: Rows) -> Scatters:
     return Scatters(counts, means[:, None], np.einsum("md,md,md->d", weights, x, x)[:, None, None])
 
 
+def _paired(block: Rows) -> Mask:
+    seen = np.isfinite(block.values).reshape(len(block), -1).astype(np.float32)
+    return seen.T @ seen > 0
+
+
 def _unpaired(rows: Rows, columns: Columns) -> list[str]:
     """Name two columns that no row has both of."""
-    paired = np.zeros((), bool)
-    for block in rows.blocks(rows.values[:1].size):
-        seen = np.isfinite(block.values).reshape(len(block), -1).astype(np.float32)
-        if (paired := paired | (seen.T @ seen > 0)).all():
-            return []
+    paired = _paired(rows.glimpse[:2000])
+    if paired.all() or (paired := rows.reduce(_paired, rows.dimension)).all():
+        return []
     first, second = (describe_column(columns, i) for i in np.argwhere(~paired)[0].tolist())
     return [f"No row has both {first} and {second}, so their covariance is not identified."]

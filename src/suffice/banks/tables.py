@@ -32,7 +32,9 @@ class CountBank(ListBank):
 
     def __init__(self, parts: Sequence[Bank], context: Context) -> None:
         super().__init__(parts)
-        self.length = 0 if context.rows is None else self._length(context.rows)
+        self.length = (
+            0 if context.rows is None or context.open_ended else self._length(context.rows)
+        )
         self.tables: dict[int, Floats] = {}
 
     def _with(self, **fields: Any) -> Self:
@@ -42,7 +44,7 @@ class CountBank(ListBank):
     def _length(rows: Rows) -> int:
         """The length of a table that covers the rows, or 0 if none should."""
         low, high = rows.extent
-        small = rows.upper is None and 0 <= low <= high < min(_LARGEST_TABLE, 64 + len(rows))
+        small = not rows.censored and 0 <= low <= high < min(_LARGEST_TABLE, 64 + len(rows))
         return 1 << int(high).bit_length() if small else 0
 
     def log_likelihoods(self, block: Rows) -> Floats:

@@ -6,8 +6,10 @@ from typing import Annotated
 from typer import Argument, Option
 
 from suffice.cli import options
+from suffice.cli.reading import Reading, reads_a_file
 
 
+@reads_a_file
 def apply(
     model_file: Annotated[Path, Argument(metavar="MODEL", help="A model saved with --save.")],
     file: options.File,
@@ -28,31 +30,21 @@ def apply(
     sequence: options.SequenceColumn = None,
     order: options.Order = None,
     day_first: options.DayFirst = None,
-    sheet: options.Sheet = None,
-    encoding: options.Encoding = None,
-    delimiter: options.Delimiter = None,
-    decimal: options.Decimal = None,
-    header: options.Header = None,
+    *,
+    reading: Reading,
 ) -> None:  # fmt: skip
     """Write a file's rows with what a saved model makes of each."""
     import sys
 
-    from suffice.cli import reporting
+    from suffice.cli.applying import write_applied
     from suffice.cli.columns import Ordering, roles
-    from suffice.cli.scoring import added_columns
-    from suffice.data.files import read_table, write_table
     from suffice.present.saving import read_model
 
-    reporting.check_outputs([file, model_file], [None if output == "-" else Path(output)])
     model, source = read_model(model_file)
-    table = read_table(
-        file, sheet=sheet, encoding=encoding, delimiter=delimiter, decimal=decimal, header=header
-    )
-    with reporting.naming_places(table):
-        source |= roles(Ordering.given(sequence, order, day_first))
-        given = {"sequence": sequence, "order": order}
-        source = {role: name for role, name in source.items() if given.get(role) != ""}
-        added = added_columns(model, source, table, columns, impute)
-    write_table(table, added, output)
-    for note in table.notes:
+    opened = reading.open(file, None if output == "-" else Path(output), also=model_file)
+    source |= roles(Ordering.given(sequence, order, day_first))
+    given = {"sequence": sequence, "order": order}
+    source = {role: name for role, name in source.items() if given.get(role) != ""}
+    write_applied(model, source, opened, columns, impute, output)
+    for note in opened.table.notes:
         print(note, file=sys.stderr)

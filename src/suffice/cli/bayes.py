@@ -6,9 +6,11 @@ from typing import Annotated
 from typer import Option
 
 from suffice.cli import options
+from suffice.cli.reading import Reading, reads_a_file
 from suffice.core.errors import DataError, ModelError, SufficeError
 
 
+@reads_a_file
 def bayes(
     file: options.File,
     column: Annotated[
@@ -36,24 +38,19 @@ def bayes(
     upper: options.Upper = None,
     as_json: options.Json = False,
     save: Annotated[Path | None, Option(metavar="FILE", help="Save the posterior as JSON.")] = None,
-    sheet: options.Sheet = None,
-    encoding: options.Encoding = None,
-    delimiter: options.Delimiter = None,
-    decimal: options.Decimal = None,
-    header: options.Header = None,
+    *,
+    reading: Reading,
 ) -> None:
     """Print a family's posterior beside its maximum-likelihood estimate."""
     from contextlib import suppress
 
     from suffice.cli import columns, reporting
     from suffice.cli.prior_names import parse_family, parse_prior
-    from suffice.data.files import read_table
     from suffice.inference.bayes.posterior import Posterior, posterior_quietly
     from suffice.present.posteriors import posterior_record
     from suffice.present.saving import read_model, write_model
 
     # A posterior may replace the one that it goes on from, since it holds all that was in it.
-    reporting.check_outputs([file], [save])
     earlier, source = read_model(update) if update else (None, {})
     if update and not isinstance(earlier, Posterior):
         raise DataError(f"{update} holds no posterior. Save one with suffice bayes --save.")
@@ -63,15 +60,17 @@ def bayes(
     if model._layout[0] == "table" or model._sequential:
         raise ModelError(f"This command takes a family of one variable, not {model.name}.")
     stated = parse_prior(prior) if prior else None
-    table = read_table(
-        file, sheet=sheet, encoding=encoding, delimiter=delimiter, decimal=decimal, header=header
-    )
+    opened = reading.open(file, save)
+    table = opened.table
     with reporting.naming_places(table):
         if not (column or lower or upper) and source:
             column, lower, upper = map(source.get, ("column", "lower", "upper"))
             event = event or source.get("event")
         variable = columns.Variable.named(table, column, event, lower, upper, taken=[weights])
-        data, counts = variable.read(table, model), table.numbers(weights) if weights else None
+        data, extras = opened.read(
+            lambda t: (variable.read(t, model), columns.weights_in(t, weights))
+        )
+        counts = extras.get("weights")
         if earlier:
             result = earlier._updated(data, counts)
         else:

@@ -5,9 +5,11 @@ from typing import Annotated, Any
 from typer import Option
 
 from suffice.cli import options
+from suffice.cli.reading import Reading, reads_a_file
 from suffice.core.errors import ModelError
 
 
+@reads_a_file
 def classify(
     file: options.File,
     label: Annotated[str, Option(metavar="COLUMN", help="The column of each row's class.")],
@@ -23,18 +25,14 @@ def classify(
     seed: options.Seed = 0,
     as_json: options.Json = False,
     save: options.Save = None,
-    sheet: options.Sheet = None,
-    encoding: options.Encoding = None,
-    delimiter: options.Delimiter = None,
-    decimal: options.Decimal = None,
-    header: options.Header = None,
+    *,
+    reading: Reading,
 ) -> None:
     """Compare LDA, QDA and RDA by their cross-validated error."""
     import suffice as sf
     from suffice.cli import reporting
-    from suffice.cli.columns import read_classes, read_features
+    from suffice.cli.columns import read_features
     from suffice.cli.recognition import Contest
-    from suffice.data.files import read_table
     from suffice.inference.class_moments import read_table_of_classes
     from suffice.inference.discriminants import Discriminant
     from suffice.inference.tuning import train_rda
@@ -46,17 +44,14 @@ def classify(
     }
     if model and model.upper() not in trainers:
         raise ModelError(f"The model must be lda, qda or rda, not {model!r}.")
-    reporting.check_outputs([file], [save])
-    table = read_table(
-        file, sheet=sheet, encoding=encoding, delimiter=delimiter, decimal=decimal, header=header
-    )
+    opened = reading.open(file, save)
+    table = opened.table
     with reporting.naming_places(table):
-        data = read_features(table, columns, [label, weights])
-        counts = table.numbers(weights) if weights else None
-        labelled = read_table_of_classes(data, read_classes(table, label), counts)
+        names, data, extras = read_features(opened, columns, label, weights)
+        labelled = read_table_of_classes(data, extras.get("labels"), extras.get("weights"))
         entries = {name: (labelled, train) for name, train in trainers.items()}
         contest = Contest.held(entries, folds, seed, model and model.upper())
     if save:
         sf.save(contest.best, save)
         contest.notes.append(f"Saved {model.upper() if model else next(iter(contest.confusions))}.")
-    contest.show(table, f"{table.find(label)} from {', '.join(data)}", as_json, columns=list(data))
+    contest.show(table, f"{table.find(label)} from {', '.join(names)}", as_json, columns=names)

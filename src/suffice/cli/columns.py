@@ -10,7 +10,10 @@ from suffice.core.errors import DataError
 from suffice.data.censored import Censored
 from suffice.data.files import Table
 from suffice.data.sequences import Sequences
-from suffice.data.symbols import encode, factorize, in_order
+from suffice.data.streams.regrouping import arranged
+from suffice.data.streams.scan import extra_column, measurements
+from suffice.data.streams.stream import Stream
+from suffice.data.symbols import factorize
 
 
 @dataclass(frozen=True)
@@ -52,8 +55,7 @@ class Variable:
             return Censored(table.numbers(self.lower or ""), table.numbers(self.upper or ""))
         if self.event:
             return Censored.right(table.numbers(self.column), table.events(self.event))
-        lower, upper, strict = table.bounds(self.column)
-        return Censored(lower, upper, strict) if (lower < upper).any() else lower
+        return measurements(table, self.column)
 
 
 def default_columns(table: Table, taken: list[str | None]) -> list[str]:
@@ -89,13 +91,6 @@ def read_variables(table: Table, names: list[str], model: Any, keys: Any = None)
     return dict(zip(keys or names, columns, strict=True))
 
 
-def read_known(table: Table, column: str) -> tuple[Any, list[Any]]:
-    """Labels as positions among their sorted names, NaN where unknown; and those names."""
-    distinct, index = factorize(read_classes(table, column))
-    names = in_order(set(distinct) - {None, -1})
-    return encode(distinct, index, names), list(names)
-
-
 @dataclass(frozen=True)
 class Ordering:
     """How a table's rows form sequences. `first` is "day" or "month", for dates."""
@@ -109,18 +104,43 @@ class Ordering:
         return cls(sequence, order, None if day_first is None else "day" if day_first else "month")
 
     def arrange(self, table: Table, data: Any) -> Sequences:
+        return arranged(data, self.extras(table))
+
+    def extras(self, table: Table) -> dict[str, Any]:
         if len(table.names) == 1 and table.first_blank:
             raise DataError(
                 f"It is ambiguous whether the blank {table.first_blank} is a missing step. "
                 "Write NA there if it is, or remove it."
             )
-        ids = read_symbols(table, self.sequence) if self.sequence else None
-        times = read_symbols(table, self.order) if self.order else None
-        return Sequences._arranged(data, ids, times, self.first == "day" if self.first else None)
+        named = {"sequence": self.sequence, "order": self.order}
+        extras = {role: read_symbols(table, name, role) for role, name in named.items() if name}
+        return extras | (
+            {"day_first": np.full(table.n_rows, self.first == "day")} if self.first else {}
+        )
 
 
-def read_symbols(table: Table, column: str) -> Any:
+def censoring_in(data: Any) -> dict[str, int]:
+    """How many values are of each kind; nothing if all are exact."""
+    if not isinstance(data, Stream):
+        return data.counts if isinstance(data, Censored) else {}
+    counts = data.fold(_kinds, lambda a, b: {kind: a[kind] + b[kind] for kind in a})
+    return counts if counts and sum(counts.values()) > counts["exact"] else {}
+
+
+def _kinds(batch: Any) -> dict[str, int]:
+    if isinstance(data := batch.data, Censored):
+        return data.counts
+    return {"exact": int((data == data).sum()), "left": 0, "right": 0, "interval": 0}
+
+
+def weights_in(table: Table, column: str | None) -> dict[str, Any]:
+    return {"weights": table.numbers(column)} if column else {}
+
+
+def read_symbols(table: Table, column: str, role: str = "labels") -> Any:
     """Numbers if every cell is one, so that 10 follows 9; otherwise text."""
+    if table.numeric_above is not None:
+        return extra_column(table, role, column, table.find(column) in table.numeric_above)
     labels = table.labels(column)
     with suppress(DataError):
         numbers = table.numbers(column)
@@ -150,12 +170,25 @@ def roles(*parts: Any) -> dict[str, str]:
 
 
 def read_features(
-    table: Table, columns: list[str] | None, taken: list[str | None]
-) -> dict[str, Any]:
-    """The numeric columns that are listed, or else all that no option uses."""
-    names = listed_columns(table, columns) if columns else default_columns(table, taken)
-    if reused := set(names) & {table.find(name) for name in taken if name}:
+    source: Any, columns: list[str] | None, label: str | None, weights: str | None
+) -> tuple[list[str], Any, dict[str, Any]]:
+    """The numeric columns that are listed, or else all that no option uses: their names, their
+    data, and the labels and weights."""
+    head, taken = source.table, [label, weights]
+    names = listed_columns(head, columns) if columns else default_columns(head, taken)
+    if reused := set(names) & {head.find(name) for name in taken if name}:
         raise DataError(
             f"{min(reused)!r} is the label or the weights, so it cannot also be a feature."
         )
-    return {name: table.numbers(name) for name in names}
+
+    def read(table: Table) -> tuple[Any, dict[str, Any]]:
+        return {name: table.numbers(name) for name in names}, weights_in(
+            table, weights
+        ) | labels_in(table, label)
+
+    data, extras = source.read(read)
+    return names, data, extras
+
+
+def labels_in(table: Table, column: str | None) -> dict[str, Any]:
+    return {"labels": read_classes(table, column)} if column else {}

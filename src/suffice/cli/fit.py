@@ -6,8 +6,10 @@ from typing import Annotated, Any
 from typer import Option
 
 from suffice.cli import options
+from suffice.cli.reading import Reading, reads_a_file
 
 
+@reads_a_file
 def fit(
     file: options.File,
     column: Annotated[
@@ -50,23 +52,18 @@ def fit(
     plot: Annotated[
         Path | None, Option(metavar="FILE", help="Draw density, cdf and Q-Q plot: png, svg or pdf.")
     ] = None,
-    sheet: options.Sheet = None,
-    encoding: options.Encoding = None,
-    delimiter: options.Delimiter = None,
-    decimal: options.Decimal = None,
-    header: options.Header = None,
+    *,
+    reading: Reading,
 ) -> None:
     """Fit distributions to a column and rank them."""
     import suffice as sf
     from suffice.cli import columns, groups, reporting
     from suffice.cli.model_names import parse_models
     from suffice.cli.questions import Questions
-    from suffice.data.files import read_table
     from suffice.inference.checking.goodness import bad_fit_note
     from suffice.present import plots
     from suffice.present.saving import write_model
 
-    reporting.check_outputs([file], [save, plot, output])
     if by and (save or plot):
         raise sf.DataError("--save and --plot take one model, so not --by. Use --output or --json.")
     if output and not by:
@@ -79,17 +76,20 @@ def fit(
     if plot:
         plots.image_format(plot)
     candidates = parse_models(family) if family else None
-    table = read_table(
-        file, sheet=sheet, encoding=encoding, delimiter=delimiter, decimal=decimal, header=header
-    )
+    opened = reading.open(file, save, plot, output, whole=bool(by))
+    table = opened.table
+    if by and opened.files:
+        raise sf.DataError("--by reads one file into memory, so not several, or with --scheduler.")
     with reporting.naming_places(table):
         variable = columns.Variable.named(table, column, event, lower, upper, taken=[weights, by])
         symbolic = kind == "categories" or any(
             isinstance(m, sf.Categorical) for m in candidates or []
         )
-        data = variable.read(table, sf.Categorical() if symbolic else None)
-        counts = table.numbers(weights) if weights else None
-        censoring = data.counts if isinstance(data, sf.Censored) else {}
+        model = sf.Categorical() if symbolic else None
+        data, extras = opened.read(
+            lambda t: (variable.read(t, model), columns.weights_in(t, weights))
+        )
+        counts, censoring = extras.get("weights"), columns.censoring_in(data)
         detail = ", ".join(f"{count:,} {kind}" for kind, count in censoring.items() if count)
         heading = str(variable) + (f" (censoring: {detail})" if detail else "")
         facts: dict[str, Any] = {"column": str(variable), "censoring": censoring}

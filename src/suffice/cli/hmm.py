@@ -5,9 +5,11 @@ from typing import Annotated, Any
 from typer import Option
 
 from suffice.cli import options
+from suffice.cli.reading import Reading, reads_a_file
 from suffice.core.errors import DataError
 
 
+@reads_a_file
 def hmm(
     file: options.File,
     states: Annotated[
@@ -38,29 +40,29 @@ def hmm(
     seed: options.Seed = 0,
     as_json: options.Json = False,
     save: options.Save = None,
-    sheet: options.Sheet = None,
-    encoding: options.Encoding = None,
-    delimiter: options.Delimiter = None,
-    decimal: options.Decimal = None,
-    header: options.Header = None,
+    *,
+    reading: Reading,
 ) -> None:
     """Fit hidden Markov models, and choose the number of states."""
     import suffice as sf
     from suffice.cli import recognition, reporting
-    from suffice.cli.columns import Ordering, roles
+    from suffice.cli.columns import Ordering, labels_in, roles
     from suffice.cli.members import Members
     from suffice.cli.model_names import parse_counts
-    from suffice.data.files import read_table
+    from suffice.data.streams.regrouping import (
+        arranged,
+        over_sequences,
+        per_sequence,
+        whole_sequences,
+    )
     from suffice.present.forecasts import forecast_records, forecast_text
     from suffice.present.saving import write_model
 
     if label and (forecast or not sequence):
         raise DataError("--label needs --sequence, and does not go with --forecast.")
-    reporting.check_outputs([file], [save])
     counts, ordering = parse_counts(states, "--states"), Ordering.given(sequence, order, day_first)
-    table = read_table(
-        file, sheet=sheet, encoding=encoding, delimiter=delimiter, decimal=decimal, header=header
-    )
+    opened = reading.open(file, save)
+    table = opened.table
     with reporting.naming_places(table):
         members = Members.chosen(table, columns, family, structure, [sequence, order, label])
         chain: dict[str, Any] = {
@@ -71,11 +73,16 @@ def hmm(
         candidates = [
             sf.HMM(model, k, shared=shared, **chain) for model, k, shared in members.sized(counts)
         ]
-        data = ordering.arrange(table, members.read(table))
-        heading = f"{', '.join(members.names)} in {len(data):,} sequence{'s' * (len(data) > 1)}"
-        facts = {"columns": members.names, "sequences": len(data)}
+        data, extras = opened.read(
+            lambda t: (members.read(t), ordering.extras(t) | labels_in(t, label))
+        )
+        data = whole_sequences(data) if opened.files else arranged(data, extras)
+        count = over_sequences(data, len)
+        heading = f"{', '.join(members.names)} in {count:,} sequence{'s' * (count > 1)}"
+        facts = {"columns": members.names, "sequences": count}
         if label:
-            contest = recognition.recognize(table, data, label, candidates, folds, restarts, seed)
+            classes = per_sequence(data, extras["labels"], repr(label)) if extras else None
+            contest = recognition.recognize(data, classes, candidates, folds, restarts, seed)
         else:
             ranking = sf.compare(
                 data, candidates, by=criterion.lower(), restarts=restarts, seed=seed
@@ -89,6 +96,7 @@ def hmm(
         return
     ending = ""
     if forecast:
-        facts["forecast"] = records = forecast_records(ranking.best.model, data, forecast)
-        ending = f"\n{forecast_text(records, several=len(data) > 1)}\n"
+        model = ranking.best.model
+        records = over_sequences(data, lambda own: forecast_records(model, own, forecast))
+        facts["forecast"], ending = records, f"\n{forecast_text(records, several=count > 1)}\n"
     reporting.print_ranking(ranking, table, heading, as_json, ending, **facts)

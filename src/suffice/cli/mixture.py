@@ -1,13 +1,15 @@
 """`suffice mixture`."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
 from suffice.cli import options
+from suffice.cli.reading import Reading, reads_a_file
 from suffice.core.errors import DataError
 
 
+@reads_a_file
 def mixture(
     file: options.File,
     components: Annotated[
@@ -29,31 +31,36 @@ def mixture(
     seed: options.Seed = 0,
     as_json: options.Json = False,
     save: options.Save = None,
-    sheet: options.Sheet = None,
-    encoding: options.Encoding = None,
-    delimiter: options.Delimiter = None,
-    decimal: options.Decimal = None,
-    header: options.Header = None,
+    *,
+    reading: Reading,
 ) -> None:
     """Fit mixtures, and choose the number of components."""
     import suffice as sf
     from suffice.cli import reporting
-    from suffice.cli.columns import read_known, roles
+    from suffice.cli.columns import labels_in, roles, weights_in
     from suffice.cli.members import Members
     from suffice.cli.model_names import parse_counts
-    from suffice.data.files import read_table
+    from suffice.data.symbols import encode, factorize, in_order, label_names
+    from suffice.families.streaming import labels_of, with_numbered_labels
     from suffice.present.saving import write_model
 
-    reporting.check_outputs([file], [save])
     counts = parse_counts(components, "--components")
-    table = read_table(
-        file, sheet=sheet, encoding=encoding, delimiter=delimiter, decimal=decimal, header=header
-    )
+    opened = reading.open(file, save)
+    table = opened.table
     with reporting.naming_places(table):
         members = Members.chosen(
             table, columns, family, structure, [weights, labels], (event, lower, upper)
         )
-        known, names = read_known(table, labels) if labels else (None, [])
+        data, extras = opened.read(
+            lambda t: (members.read(t), weights_in(t, weights) | labels_in(t, labels))
+        )
+        names: Any = ()
+        if "labels" in extras:
+            names = in_order(label_names(extras["labels"]))
+            extras["labels"] = encode(*factorize(extras["labels"]), names)
+        elif labels:
+            names = labels_of(data)
+            data = with_numbered_labels(data, names)
         if not (counts := [k for k in counts if k >= len(names)]):
             raise DataError(
                 f"There are {len(names)} different labels, so ask for as many --components."
@@ -62,11 +69,10 @@ def mixture(
             sf.Mixture(model, k, shared=shared) for model, k, shared in members.sized(counts)
         ]
         ranking = sf.compare(
-            members.read(table),
+            data,
             candidates,
             by=criterion.lower(),
-            weights=table.numbers(weights) if weights else None,
-            labels=known,
+            **extras,
             restarts=restarts,
             seed=seed,
         )

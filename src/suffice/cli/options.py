@@ -7,22 +7,17 @@ from typer import Argument, Option
 
 File = Annotated[
     str,
-    Argument(metavar="FILE", help="A CSV, TSV, Parquet or xlsx file, or - for standard input."),
+    Argument(
+        metavar="FILE", help="A CSV, TSV, Parquet or xlsx file; a quoted pattern; or - for a pipe."
+    ),
 ]
 Weights = Annotated[
     str | None, Option(metavar="COLUMN", help="The column of how many times each row counts.")
 ]
-CRITERION = Option("--criterion", metavar="bic|aic|aicc|heldout", help="What to rank by.")
+CRITERION = Option("--criterion", metavar="bic|aic|aicc|heldout|evidence", help="What to rank by.")
 By = Annotated[str, CRITERION]
 Json = Annotated[bool, Option("--json", help="Print JSON instead of a table.")]
 Save = Annotated[Path | None, Option(metavar="FILE", help="Save the best model as JSON.")]
-Sheet = Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbook.")]
-Encoding = Annotated[str | None, Option(metavar="NAME", help="The text encoding, if not UTF-8.")]
-Delimiter = Annotated[str | None, Option(metavar="CHAR", help="The separator between cells.")]
-Decimal = Annotated[str | None, Option(metavar=".|,", help="The decimal mark.")]
-Header = Annotated[
-    bool | None, Option("--header/--no-header", help="Whether the file names its columns.")
-]
 Event = Annotated[
     str | None,
     Option(metavar="COLUMN", help="The column that is 1 where exact, 0 where right-censored."),

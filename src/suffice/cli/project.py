@@ -6,12 +6,14 @@ from typing import Annotated, Any
 from typer import Option
 
 from suffice.cli import options
+from suffice.cli.reading import Reading, reads_a_file
 from suffice.core.errors import ModelError
 
 #: The table shows the loadings of this many columns and directions; the JSON has them all.
 _SHOWN_COLUMNS, _SHOWN_DIRECTIONS = 40, 10
 
 
+@reads_a_file
 def project(
     file: options.File,
     method: Annotated[str, Option(metavar="pca|fisher", help="Which directions to find.")] = "pca",
@@ -36,21 +38,17 @@ def project(
     ] = None,
     as_json: options.Json = False,
     save: options.Save = None,
-    sheet: options.Sheet = None,
-    encoding: options.Encoding = None,
-    delimiter: options.Delimiter = None,
-    decimal: options.Decimal = None,
-    header: options.Header = None,
+    *,
+    reading: Reading,
 ) -> None:
     """Find principal components, or the directions that separate classes."""
     import warnings
 
     import suffice as sf
     from suffice.cli import reporting
-    from suffice.cli.columns import read_classes, read_features
-    from suffice.cli.scoring import added_columns
+    from suffice.cli.applying import write_applied
+    from suffice.cli.columns import read_features
     from suffice.core.text import table as aligned
-    from suffice.data.files import read_table, write_table
 
     method = method.lower()
     if method not in ("pca", "fisher") or (method == "fisher" and not label):
@@ -58,56 +56,53 @@ def project(
     count: Any = (
         int(components) if components is not None and components.is_integer() else components
     )
-    reporting.check_outputs([file], [save, output])
-    table = read_table(
-        file, sheet=sheet, encoding=encoding, delimiter=delimiter, decimal=decimal, header=header
-    )
+    opened = reading.open(file, save, output)
+    table = opened.table
     with (
         reporting.naming_places(table),
         warnings.catch_warnings(record=True, action="always") as caught,
     ):
-        data, counts = (
-            read_features(table, columns, [label, weights]),
-            table.numbers(weights) if weights else None,
-        )
-        if method == "fisher" and label:
-            model, found = _fisher(data, read_classes(table, label), counts, count)
+        names, data, extras = read_features(opened, columns, label, weights)
+        if method == "fisher":
+            model, found = _fisher(names, data, extras, count)
         else:
-            model, found = _principal(data, counts, count, standardize, whiten)
+            model, found = _principal(names, data, extras, count, standardize, whiten)
     notes = [*table.notes, *[str(warning.message) for warning in caught or ()]]
     if output:
-        write_table(table, added_columns(model, {}, table, None, False), output)
+        write_applied(model, {}, opened, None, False, output)
     if save:
         sf.save(model, save)
     if as_json:
-        reporting.print_json({"method": method, "columns": list(data), "notes": notes, **found})
+        reporting.print_json({"method": method, "columns": names, "notes": notes, **found})
         return
     lines = {name: found[name] for name in ("variances", "shares") if name in found}
     lines["cumulative"] = found["shares"].cumsum()
-    rows = [*lines.items(), *list(zip(data, found["components"].T, strict=True))[:_SHOWN_COLUMNS]]
+    rows = [*lines.items(), *list(zip(names, found["components"].T, strict=True))[:_SHOWN_COLUMNS]]
     cells = [[name, *[f"{x:.4g}" for x in line[:_SHOWN_DIRECTIONS]]] for name, line in rows]
     cells.insert(0, ["score", *map(str, range(1, len(cells[0])))])
     title = "Principal components" if method == "pca" else "Fisher's directions"
-    print(f"{title}: {len(model.matrix)} from {len(data)} columns", *notes, sep="\n")
+    print(f"{title}: {len(model.matrix)} from {len(names)} columns", *notes, sep="\n")
     print(aligned(cells, "<" + ">" * (len(cells[0]) - 1)))
 
 
-def _principal(data: Any, weights: Any, count: Any, standardize: bool, whiten: bool) -> Any:
+def _principal(
+    names: Any, data: Any, extras: Any, count: Any, standardize: bool, whiten: bool
+) -> Any:
     from suffice.inference.pca import Components, summarize
 
-    names = tuple(data)
-    root = summarize(data, weights, count, standardize, names)
+    names = tuple(names)
+    root = summarize(data, extras.get("weights"), count, standardize, names)
     found = Components.of(root, count, standardize)
     shares = found.variances / (found.total or 1.0)
     facts = {"variances": found.variances, "shares": shares, "components": found.axes}
     return found.projection(root, whiten, names), facts
 
 
-def _fisher(data: Any, labels: Any, weights: Any, count: Any) -> Any:
+def _fisher(names: Any, data: Any, extras: Any, count: Any) -> Any:
     from suffice.inference.class_moments import read_table_of_classes
     from suffice.inference.discriminants import Discriminant
     from suffice.inference.separation import fisher_directions
 
-    stats = Discriminant(1.0).moments(read_table_of_classes(data, labels, weights))
-    model, shares = fisher_directions(stats, count, tuple(data))
+    labelled = read_table_of_classes(data, extras.get("labels"), extras.get("weights"))
+    model, shares = fisher_directions(Discriminant(1.0).moments(labelled), count, tuple(names))
     return model, {"shares": shares, "components": model.matrix}

@@ -5,16 +5,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
-
-from suffice.cli.columns import read_classes
 from suffice.cli.reporting import print_json
-from suffice.core.errors import FitError, RowError, SufficeError
+from suffice.core.errors import FitError, SufficeError
 from suffice.core.text import table as aligned
 from suffice.core.types import Floats
 from suffice.data.files import Table
-from suffice.data.sequences import Sequences
-from suffice.data.symbols import factorize
 from suffice.inference.classification import Labelled, classifier_from, confusion, fit_classes
 from suffice.inference.result import Options
 from suffice.models.classifier import Classifier
@@ -115,16 +110,9 @@ def _error(matrix: Floats) -> float:
 
 
 def recognize(
-    table: Table, data: Sequences, label: str, candidates: list[Any], folds: int,
-    restarts: int | None, seed: int,
-) -> Contest:  # fmt: skip
+    data: Any, classes: Any, candidates: list[Any], folds: int, restarts: int | None, seed: int
+) -> Contest:
     """One HMM per class, for each candidate."""
-    labels = read_classes(table, label)
-    ordered = factorize(labels)[1][data.positions]
-    if (changed := ordered != np.repeat(ordered[data.starts[:-1]], data.lengths)).any():
-        problem = f"{label!r} changes within a sequence, but a sequence has one class."
-        raise RowError(problem, int(np.asarray(data.positions)[changed.argmax()]))
-    classes = labels[data.positions][data.starts[:-1]]
 
     def train(labelled: Labelled) -> Classifier:
         return classifier_from(

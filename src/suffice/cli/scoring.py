@@ -1,11 +1,12 @@
 """The columns that `suffice apply` adds to a table."""
 
-from dataclasses import fields
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from suffice.cli.columns import Ordering, Variable, default_columns, listed_columns, read_variables
+from suffice.cli.columns import Variable, default_columns, read_variables
 from suffice.core.errors import DataError, ModelError
 from suffice.data.files import Table
 from suffice.models.classifier import Classifier
@@ -14,9 +15,7 @@ from suffice.models.mixture import Mixture
 from suffice.models.projection import Projection
 
 
-def added_columns(
-    model: Any, source: dict[str, str], table: Table, columns: list[str] | None, impute: bool
-) -> dict[str, Any]:
+def applicable(model: Any, impute: bool) -> Any:
     model = getattr(model, "model_", None) or getattr(model, "predictive", model)
     if not hasattr(model, "_layout"):
         raise ModelError(
@@ -27,22 +26,19 @@ def added_columns(
         raise ModelError(
             f"--impute needs a model of several normal or t variables, not {model.name}."
         )
-    variable, ordering = (
-        kind(*[source.get(f.name) for f in fields(kind)]) for kind in (Variable, Ordering)
-    )
-    names = listed_columns(table, columns) if columns else []
-    names, data = _read_for(model, table, names, variable, ordering)
-    if not model._sequential:
-        return _of_cases(model, data) | (_imputed(model, data, names) if impute else {})
-    data = ordering.arrange(table, data)  # type: ignore[union-attr]
+    return model
+
+
+def of_steps(model: Any, data: Any) -> dict[str, Any]:
+    """For each row of some sequences."""
     owners = np.repeat(np.arange(len(data)), data.lengths)[np.argsort(data.positions)]
-    added = {name: values[owners] for name, values in _of_cases(model, data).items()}
+    added = {name: values[owners] for name, values in of_cases(model, data).items()}
     if isinstance(model, HMM):
         added |= {"state": model.decode(data)} | _probabilities(model.smooth(data), range(model.k))
     return {"sequence_loglik" if name == "loglik" else name: own for name, own in added.items()}
 
 
-def _of_cases(model: Any, data: Any) -> dict[str, Any]:
+def of_cases(model: Any, data: Any) -> dict[str, Any]:
     """For each row or, for a model of sequences, each sequence."""
     if isinstance(model, Projection):
         return {f"score_{j}": own for j, own in enumerate(model.transform(data).T, 1)}
@@ -61,19 +57,20 @@ def _probabilities(probabilities: Any, names: Any) -> dict[str, Any]:
     return {f"probability_{name}": p for name, p in zip(names, probabilities.T, strict=True)}
 
 
-def _imputed(model: Any, data: Any, names: list[str]) -> dict[str, Any]:
+def imputed(model: Any, data: Any, names: list[str]) -> dict[str, Any]:
     values, sds = model.impute(data)
     kinds = ("imputed", values), ("sd", sds)
     return {f"{name}_{kind}": own[:, c] for c, name in enumerate(names) for kind, own in kinds}
 
 
-def _read_for(
+def reader_for(
     model: Any, table: Table, names: list[str], variable: Any, ordering: Any
-) -> tuple[list[str], Any]:
+) -> tuple[list[str], Callable[[Table], Any]]:
+    """The model's columns in a table, and how to read them."""
     layout = model._layout
     dimension, own = layout[1:3] if layout[0] == "table" else (1, None)
     if layout[0] != "table" and variable != Variable() and not names:
-        return [], variable.read(table, model)
+        return [], partial(variable.read, model=model)
     names = names or [table.find(name) for name in own or ()]
     names = names or default_columns(table, [ordering.sequence, ordering.order])
     if len(names) != dimension:
@@ -83,5 +80,5 @@ def _read_for(
         )
     if layout[0] != "table":
         event = variable.event if variable.event in table.names else None
-        return names, Variable(names[0], event).read(table, model)
-    return names, read_variables(table, names, model, own)
+        return names, partial(Variable(names[0], event).read, model=model)
+    return names, partial(read_variables, names=names, model=model, keys=own)

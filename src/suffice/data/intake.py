@@ -65,6 +65,10 @@ def check_support(rows: Rows, support: Support, family: str) -> None:
     support.check_exact(exact, *rows.extent, family)
 
 
+def counted(rows: Rows) -> Rows:
+    return informative(rows)[0]
+
+
 def informative(rows: Rows) -> tuple[Rows, int]:
     """Drop the rows that are wholly missing or have no weight, and count the missing cells."""
     weights = rows.given_weights

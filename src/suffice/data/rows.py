@@ -1,5 +1,6 @@
 """Data after intake: float arrays, cut into blocks for the reduce."""
 
+import math
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from functools import cached_property
@@ -52,6 +53,10 @@ class Rows:
 
     #: Whether these rows are already about one block, and need not be cut again.
     is_block = False
+    #: Whether these are only some of the rows, so that a column with no values may yet have some.
+    is_part = False
+    #: In a batch of a stream, the missing cells, those of rows that were dropped included.
+    n_missing = 0
 
     def __init__(
         self,
@@ -78,6 +83,27 @@ class Rows:
         upper = None if self.upper is None else self.upper[index]
         labels = None if self.labels is None else self.labels[index]
         return Rows(self.values[index], weights, upper, self.gaps, labels)
+
+    @property
+    def glimpse(self) -> "Rows":
+        """Rows in memory that show what these are like: for a stream, a sample and the extremes."""
+        return self
+
+    @property
+    def dimension(self) -> int:
+        return math.prod(self.glimpse.values.shape[1:])
+
+    @property
+    def censored(self) -> bool:
+        return self.glimpse.upper is not None
+
+    @property
+    def labelled(self) -> bool:
+        return self.glimpse.labels is not None
+
+    def changed(self, function: Callable[[Any], Any]) -> "Rows":
+        """`function` of these rows, which must treat each row or sequence on its own."""
+        return function(self)
 
     def weighted(self, weights: Floats) -> "Rows":
         """The rows that have some of these weights, with them."""
@@ -110,12 +136,13 @@ class Rows:
     @property
     def least_upper(self) -> float:
         """Some value is at most this."""
-        return self.extent[0] if self.upper is None else float(self.upper.min())
+        upper = self.glimpse.upper
+        return self.extent[0] if upper is None else float(upper.min())
 
     @property
     def greatest_lower(self) -> float:
         """Some value is at least this."""
-        return self.extent[1] if self.upper is None else float(self.values.max())
+        return float(self.glimpse.values.max()) if self.censored else self.extent[1]
 
     @cached_property
     def exact(self) -> slice | Ints:
@@ -262,6 +289,4 @@ class Rows:
 
     def summarize(self, statistic: Callable[[Floats, Floats], S]) -> S:
         """Merge a statistic of each block's values and weights."""
-        return self.reduce(
-            lambda block: statistic(block.values, block.weights), self.values[:1].size or 1
-        )
+        return self.reduce(lambda block: statistic(block.values, block.weights), self.dimension)

@@ -60,7 +60,7 @@ class SequenceRows(Rows):
 
     def joined(self, other: Any) -> Self:
         starts = np.append(self.starts, len(self) + other.starts[1:])
-        return type(self)(self.steps.joined(other.steps), starts)
+        return type(self)(Rows.joined(self, other), starts)
 
     def copy(self) -> Self:
         return type(self)(super().copy(), self.starts)

@@ -8,7 +8,7 @@ import numpy as np
 
 from suffice.core.errors import DataError, RowError
 from suffice.core.types import Data, Ints
-from suffice.data.arrays import as_array
+from suffice.data.arrays import as_array, as_column
 from suffice.data.censored import Censored
 from suffice.data.symbols import factorize
 from suffice.data.tables import column_keys, column_names, columns_of
@@ -40,7 +40,7 @@ class Sequences:
         if lengths is None:
             parts = [list(part) if isinstance(part, str) else part for part in _listed(data)]
             lengths = [count_rows(part) for part in parts]
-            data = _joined(parts)
+            data = joined_rows(parts)
         self.data, given = data, np.atleast_1d(as_array(lengths))
         if (
             given.ndim > 1
@@ -70,8 +70,12 @@ class Sequences:
 
         `by` names the column that tells sequences apart, and `order` one of numbers or dates that
         orders each. `columns` are the observations: by default, all the others. `day_first` says
-        how to read a date such as 01/02/2024, where that matters.
+        how to read a date such as 01/02/2024, where that matters. A stream gives a stream.
         """
+        from suffice.data.streams.sources import in_sequences, is_stream
+
+        if is_stream(frame):
+            return in_sequences(frame, by, order, columns, day_first)
         names = column_keys(frame)
         if not isinstance(by, Hashable) or not isinstance(order, Hashable):
             raise DataError("by and order each name one column. Join several into one first.")
@@ -94,7 +98,7 @@ class Sequences:
         keys, groups = ([0], np.zeros(rows, np.intp)) if ids is None else _in_order_seen(ids)
         sequences = cls(data, np.bincount(groups))
         clocks = [np.arange(rows)] if times is None else readings(times, day_first)
-        positions, *others = (np.lexsort([clock, groups]) for clock in clocks)
+        positions, *others = (_sorted_by(groups, clock) for clock in clocks)
         if others and (differ := positions != others[0]).any():
             row = int(positions[differ.argmax()])
             raise RowError(
@@ -130,7 +134,7 @@ class Sequences:
             return part
         index = range(len(self))[index]
         rows = np.arange(self.starts[index], self.starts[index + 1])
-        return _taken(self._plain, rows if self.positions is None else self.positions[rows])
+        return taken_rows(self._plain, rows if self.positions is None else self.positions[rows])
 
     def _in_key_order(self, values: Data) -> Data:
         """A value per sequence. A dict, or a Series indexed by their names, is looked up."""
@@ -149,7 +153,7 @@ class Sequences:
 
     @cached_property
     def _plain(self) -> Any:
-        return _joined([self.data])
+        return joined_rows([self.data])
 
     def __iter__(self) -> Iterator[Any]:
         return (self[index] for index in range(len(self)))
@@ -208,7 +212,7 @@ def _listed(data: Data) -> list[Any]:
     return parts
 
 
-def _joined(parts: list[Any]) -> Any:
+def joined_rows(parts: list[Any]) -> Any:
     if any(isinstance(part, Censored) for part in parts):
         parts = [p if isinstance(p, Censored) else Censored(p, p) for p in parts]
         return Censored(
@@ -218,7 +222,7 @@ def _joined(parts: list[Any]) -> Any:
         if any(set(column_names(part) or ()) != set(names) for part in parts):
             raise DataError(f"Every sequence must have the columns {names!r:.300}.")
         tables = [columns_of(part) for part in parts]
-        return {name: _joined([table[name] for table in tables]) for name in names}
+        return {name: joined_rows([table[name] for table in tables]) for name in names}
     arrays = [as_array(part) for part in parts]
     if len({array.shape[1:] for array in arrays}) > 1 or arrays[0].ndim == 0:
         raise DataError(
@@ -227,19 +231,37 @@ def _joined(parts: list[Any]) -> Any:
     return arrays[0] if len(arrays) == 1 else np.concatenate(arrays)
 
 
-def _taken(data: Any, rows: Ints) -> Any:
+def taken_rows(data: Any, rows: Ints) -> Any:
     if isinstance(data, Censored):
         return Censored(data.lower[rows], data.upper[rows], data.strict[rows])
     return (
-        {name: _taken(c, rows) for name, c in data.items()}
+        {name: taken_rows(c, rows) for name, c in data.items()}
         if isinstance(data, dict)
         else data[rows]
     )
 
 
-def _in_order_seen(ids: Data) -> tuple[list[Any], Ints]:
-    distinct, index = factorize(ids)
+def _sorted_by(groups: Ints, clock: Any) -> Ints:
+    steps = np.diff(groups)
+    if ((steps > 0) | ((steps == 0) & (clock[1:] > clock[:-1]))).all():
+        return np.arange(len(groups))
+    return np.lexsort([clock, groups])
+
+
+def runs_of(ids: Data) -> tuple[list[Any], Ints, Ints]:
+    """The distinct ids; and of each run of equal ones, its index among them and its first row."""
+    ids = as_column(as_array(ids))
+    starts = np.arange(len(ids))
+    if ids.dtype.kind != "O" and len(ids):
+        starts = np.flatnonzero(np.append(True, ids[1:] != ids[:-1]))
+    distinct, index = factorize(ids[starts])
     if (unnamed := np.array([key is None for key in distinct], bool)[index]).any():
-        raise RowError("the sequence's name is missing.", int(unnamed.argmax()))
+        raise RowError("the sequence's name is missing.", int(starts[unnamed.argmax()]))
+    return distinct, index, starts
+
+
+def _in_order_seen(ids: Data) -> tuple[list[Any], Ints]:
+    distinct, index, starts = runs_of(ids)
     seen = np.unique(index, return_index=True)[1].argsort()
-    return [distinct[code] for code in seen], seen.argsort()[index]
+    lengths = np.diff(starts, append=count_rows(ids))
+    return [distinct[code] for code in seen], seen.argsort()[index].repeat(lengths)

@@ -54,6 +54,11 @@ def encode(distinct: list[Symbol | None], index: Ints, symbols: Sequence[Symbol]
     return np.array([positions.get(cell, -1) for cell in distinct], dtype=float)[index]
 
 
+def label_names(labels: Data) -> set[Any]:
+    """−1 stands for an unknown label, as a missing cell does."""
+    return set(factorize(labels)[0]) - {None, -1}
+
+
 def read_labels(labels: Data, length: int, k: int) -> Ints:
     """Each row's member from 0, or −1. Names stand for the members in their sorted order."""
     distinct, index = factorize(labels)

@@ -9,6 +9,7 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_dat
 from suffice.core.errors import DataError
 from suffice.core.types import Data, Floats, Seed
 from suffice.data.arrays import as_array
+from suffice.data.streams.sources import as_stream, is_stream
 from suffice.inference.class_moments import aligned_sum, class_moments, read_table_of_classes
 from suffice.inference.classification import Labelled
 
@@ -37,6 +38,16 @@ class Shell(BaseEstimator):
                 return X
             check_is_fitted(self)
         return validate_data(self, X, reset=fitting, **_AS_FLOATS)
+
+    def _source(self, X: Data, **extras: Data) -> tuple[Any, ...]:
+        """The table to fit, then its labels or weights; None for those that a stream now holds."""
+        if not is_stream(X):
+            return self._table(X, fitting=True), *extras.values()
+        stream = as_stream(X, True, **extras)
+        self.__dict__.pop("feature_names_in_", None)
+        if stream.names is not None:
+            self.feature_names_in_ = np.array(stream.names, object)
+        return stream, *[None] * len(extras)
 
     def _more(self, X: Data) -> Floats:
         """A further batch, which must be like the first."""
@@ -70,10 +81,13 @@ class Supervised(Shell):
     def _labelled(
         self, X: Data, y: Data, weights: Data, *, first: bool = True
     ) -> tuple[Labelled, Any]:
-        y = checked_labels(self, y)
-        X = self._table(X, fitting=True) if first else self._more(X)
+        y = y if first and is_stream(X) else checked_labels(self, y)
+        X, y, weights = (
+            self._source(X, labels=y, weights=weights) if first else (self._more(X), y, weights)
+        )
         labelled = read_table_of_classes(X, y, weights, self._columns)
-        return labelled, y
+        self.n_features_in_ = labelled.rows.dimension
+        return labelled, labelled.classes if y is None else y
 
     def _absorb(self, X: Data, y: Data, weights: Data) -> tuple[Labelled, Any]:
         """Add a batch to `_moments`, and its classes to `classes_`."""

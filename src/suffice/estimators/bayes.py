@@ -9,6 +9,7 @@ import suffice as sf
 from suffice.core.domains import normalized
 from suffice.core.errors import DataError, FitError, ModelError, SufficeError
 from suffice.core.types import Data
+from suffice.data.streams.sources import is_stream
 from suffice.data.symbols import in_order
 from suffice.data.tables import select
 from suffice.estimators.base import as_seed, checked_labels
@@ -108,15 +109,21 @@ class BayesClassifier(Normals):
         )
 
     def _read(self, X: Data, y: Data, weights: Data, first: bool) -> tuple[Labelled, Any]:
-        model, y = self._template, checked_labels(self, y)
-        if not isinstance(X, dict):
-            validate_data(self, X, reset=first, skip_check_array=True)
+        model = self._template
+        if streamed := is_stream(X):
+            X, y, weights = self._source(X, labels=y, weights=weights)
+            X.require_repeatable(f"a classifier of {model.name}")
+        else:
+            y = checked_labels(self, y)
+            if not isinstance(X, dict):
+                validate_data(self, X, reset=first, skip_check_array=True)
         if model._layout[0] != "table" and model._parametric:
-            found = select(X, None, None)
+            found = select(next(iter(X)) if streamed else X, None, None)
             model = sf.Independent(
                 [model] * (len(found) if isinstance(found, list) else found.shape[1])
             )
-        return Labelled.read(model, X, y, weights), y
+        labelled = Labelled.read(model, X, y, weights)
+        return labelled, labelled.classes if streamed else y
 
     def fit(self, X: Data, y: Data, sample_weight: Data = None) -> Self:
         if self.method != "ml":

@@ -13,7 +13,6 @@ from suffice.data.symbols import as_symbol, in_order
 from suffice.data.threads import serial_blas
 from suffice.estimators.base import Supervised, class_array
 from suffice.families.multivariate_normal import MultivariateNormal
-from suffice.inference.class_moments import read_table_of_classes
 from suffice.inference.classification import Labelled
 from suffice.inference.covariances import as_estimator
 from suffice.inference.discriminants import Discriminant
@@ -263,10 +262,7 @@ class RDA(Normals):
             # A saved model holds no rows, so it keeps the shrinkage that it had.
             return replace(self._rule(), alpha=self.alpha_, beta=self.beta_)
         if continuing:
-            both = self._kept, batch
-            labels = [part.classes[j] for part in both for j in part.index]
-            rows = self._kept.rows.joined(batch.rows)
-            batch = read_table_of_classes(rows.values, labels, rows.weights)
+            batch = self._kept.joined(batch)
         self._kept = first_rows(batch)
         rule = tuned(self._rule(), *self._grids(), self._moments, self._kept)
         self.alpha_, self.beta_ = rule.alpha, rule.beta

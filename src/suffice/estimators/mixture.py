@@ -45,20 +45,13 @@ class _MixtureShell(Shell):
 
     def fit(self, X: Data, y: Data = None, sample_weight: Data = None) -> Self:
         """Fit to a table of shape (n, d), in which NaN is a missing cell."""
-        if self.covariance_type not in _COVARIANCE_TYPES:
-            raise ModelError(
-                f"covariance_type must be one of {_COVARIANCE_TYPES}, not {self.covariance_type!r}."
-            )
-        X, tied = self._table(X, fitting=True), self.covariance_type == "tied"
-        if len(X) < 2:
+        X, weights = self._source(X, weights=sample_weight)
+        if isinstance(X, np.ndarray) and len(X) < 2:
             raise DataError("A covariance cannot be estimated from 1 sample.")
-        normal = sf.MultivariateNormal(
-            structure="full" if tied else self.covariance_type, columns=self._columns
-        )
         fit = sf.fit(
-            sf.Mixture(normal, self.n_components, shared="cov" if tied else None),
+            self._template,
             X,
-            weights=sample_weight,
+            weights=weights,
             max_iter=self.max_iter,
             tol=self.tol,
             restarts=self.n_init,
@@ -66,7 +59,19 @@ class _MixtureShell(Shell):
         )
         self.model_, self.converged_, self.n_iter_ = fit.model, fit.converged, fit.n_iter
         self.lower_bound_, self.n_params_ = fit.loglik / fit.n, fit.n_params
+        self.n_features_in_ = fit.model._layout[1]
         return self
+
+    @property
+    def _template(self) -> Any:
+        if self.covariance_type not in _COVARIANCE_TYPES:
+            raise ModelError(
+                f"covariance_type must be one of {_COVARIANCE_TYPES}, not {self.covariance_type!r}."
+            )
+        tied = self.covariance_type == "tied"
+        structure = "full" if tied else self.covariance_type
+        normal = sf.MultivariateNormal(structure=structure, columns=self._columns)
+        return sf.Mixture(normal, self.n_components, shared="cov" if tied else None)
 
 
 class GaussianMixture(DensityMixin, _MixtureShell):

@@ -72,11 +72,11 @@ class PCA(_Projecting):
 
     def fit(self, X: Data, y: Data = None, sample_weight: Data = None) -> Self:
         """Fit to a table in which NaN is a missing cell."""
-        X = self._table(X, fitting=True)
-        with serial_blas(X.shape[1]):
-            return self._build(
-                summarize(X, sample_weight, self.n_components, self.standardize, self._columns)
-            )
+        X, weights = self._source(X, weights=sample_weight)
+        with serial_blas(X.shape[1] if hasattr(X, "shape") else 100):
+            root = summarize(X, weights, self.n_components, self.standardize, self._columns)
+            self.n_features_in_ = len(root.mean)
+            return self._build(root)
 
     def partial_fit(self, X: Data, y: Data = None, sample_weight: Data = None) -> Self:
         """Add complete rows. The result equals that of `fit` on all the rows so far.

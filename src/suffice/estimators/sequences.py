@@ -10,6 +10,7 @@ import suffice as sf
 from suffice.core.errors import ModelError
 from suffice.core.types import Data, Floats
 from suffice.data.sequences import Sequences
+from suffice.data.streams.sources import is_stream
 from suffice.estimators.base import as_seed, class_array
 from suffice.inference.classification import Labelled, classifier_from, fit_classes
 from suffice.inference.result import Options
@@ -59,14 +60,18 @@ class HMMClassifier(ClassifierMixin, BaseEstimator):
         model = sf.HMM(sf.MultivariateNormal(), 3) if self.model is None else self.model
         if not getattr(model, "_sequential", False):
             raise ModelError(f"HMMClassifier takes an HMM or a MarkovChain, not {model!r:.60}.")
-        X = _as_sequences(X)
-        y = X._in_key_order(y)
+        if not is_stream(X):
+            X = _as_sequences(X)
+            y = X._in_key_order(y)
         labelled = Labelled.read(model, X, y, sample_weight)
         options = Options(None, self.max_iter, self.tol, self.n_init, as_seed(self.random_state))
         self.model_ = classifier_from(
             labelled.classes, labelled.sizes, fit_classes(labelled, options), self.priors
         )
-        self.classes_, self.class_prior_ = class_array(labelled.classes, y), self.model_.priors
+        self.classes_, self.class_prior_ = (
+            class_array(labelled.classes, labelled.classes if is_stream(X) else y),
+            self.model_.priors,
+        )
         return self
 
     def predict_log_proba(self, X: Data) -> Floats:

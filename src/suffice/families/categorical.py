@@ -22,6 +22,7 @@ from suffice.data.rows import Rows
 from suffice.data.symbols import Symbol, as_symbol, encode, factorize, in_order
 from suffice.families.univariate import Univariate
 
+MOST_SYMBOLS = 5_000_000
 _lenient = ContextVar("unknown_symbols_are_missing", default=False)
 
 
@@ -51,12 +52,14 @@ class Categorical(Univariate):
     probs: Floats = parameter(SIMPLEX)
     symbols: Any = setting()
     _moments_are_likeliest = True
+    _statistic = SymbolCounts
 
     def _check(self) -> None:
         symbols = self.symbols
         if symbols is None and self.probs is None:
             return
         symbols = range(len(self.probs)) if symbols is None else symbols
+        _check_count(symbols := symbols if hasattr(symbols, "__len__") else tuple(symbols))
         symbols = vars(self)["symbols"] = tuple(map(as_symbol, symbols))
         if len(set(symbols)) < len(symbols) or any(symbol != symbol for symbol in symbols):
             raise ModelError(f"Categorical's symbols must all differ: {symbols!r:.80}.")
@@ -66,10 +69,6 @@ class Categorical(Univariate):
     @property
     def _discrete(self) -> bool:
         return True
-
-    @property
-    def _multipass(self) -> bool:
-        return False
 
     def _label(self, name: str, at: tuple[int, ...]) -> str:
         return f"{name}[{self.symbols[at[0]]!r}]"
@@ -129,6 +128,7 @@ class Categorical(Univariate):
         distinct, index = factorize(data)
         totals = np.bincount(index, read_column(index, weights, True).given_weights, len(distinct))
         seen = {cell for cell, total in zip(distinct, totals, strict=True) if total > 0} - {None}
+        _check_count(seen)
         return self._with(symbols=in_order(seen))
 
     @property
@@ -194,6 +194,14 @@ class Categorical(Univariate):
     def _assess(self, stats: SymbolCounts, blanks: Sequence[str]) -> tuple[float, Covariance]:
         loglik = float(xlogy(self._totals(stats), self.probs).sum())
         return loglik, partial(share_covariance, self.probs, stats.n)
+
+
+def _check_count(symbols: Any) -> None:
+    if len(symbols) > MOST_SYMBOLS:
+        raise DataError(
+            f"There are {len(symbols):,} different symbols, and the limit is {MOST_SYMBOLS:,}. Are "
+            "they measurements, or ids?"
+        )
 
 
 def share_covariance(shares: Floats, n: float) -> Floats:

@@ -11,15 +11,17 @@ import numpy as np
 from suffice.banks.bank import Bank, Context, make_bank
 from suffice.banks.leaf import LeafBank
 from suffice.core.dot import dot
-from suffice.core.errors import DataError, ModelError
+from suffice.core.errors import ModelError
 from suffice.core.information import Covariance
 from suffice.core.model import Model
 from suffice.core.types import Data, Floats, Seed
 from suffice.data.censored import Censored
 from suffice.data.intake import informative
 from suffice.data.rows import Rows
+from suffice.data.streams.sources import is_stream
+from suffice.families import streaming
+from suffice.families.summary import NoStatistic, compatible
 from suffice.families.summary import Summary as Summary
-from suffice.families.summary import compatible
 
 
 class Distribution(Model):
@@ -48,7 +50,7 @@ class Distribution(Model):
         result, rows = self._per_row(self._log_likelihoods, x)
         if rows.gaps:
             missing = np.isnan(rows.values).reshape(len(rows), -1).all(axis=1)
-            result[missing] = np.nan if rows.values.ndim == 1 else 0.0
+            result[missing] = np.nan if rows.glimpse.values.ndim == 1 else 0.0
         return result[0] if _is_one_row(x, rows) else result
 
     def pdf(self, x: Data) -> Any:
@@ -64,11 +66,16 @@ class Distribution(Model):
 
     def _width(self, rows: Rows) -> int:
         """About how many numbers per row the work on a block holds."""
-        return rows.values[:1].size or 1
+        return rows.dimension
 
     def loglik(self, data: Data, weights: Data = None) -> float:
-        """The total log-likelihood. Missing values add nothing."""
+        """The total log-likelihood. Missing values add nothing. A sequence has one weight."""
         self._require_filled()
+        if is_stream(data, self):
+            return streaming.loglik_of(self, streaming.stream_for(self, data, weights))
+        return self._loglik_of(data, weights)
+
+    def _loglik_of(self, data: Data, weights: Data) -> float:
         return self._loglik(informative(self._read(data, weights))[0])
 
     def sample(self, n: int, seed: Seed = None) -> Any:
@@ -81,18 +88,30 @@ class Distribution(Model):
 
     def summarize(self, data: Data, weights: Data = None) -> Summary:
         """The sufficient statistic of `data`, which `sf.fit` accepts in place of the data."""
-        model, rows, n_missing = self._prepare(data, weights)
         if not self._summarizable:
             raise ModelError(f"{self.name} has no sufficient statistic; pass the data to sf.fit.")
-        if rows.upper is not None or rows.gaps:
-            kind = "Censored values" if rows.upper is not None else "Rows with missing cells"
-            raise DataError(f"{kind} have no sufficient statistic; pass them to sf.fit.")
+        if is_stream(data, self):
+            return streaming.summary_of(self, streaming.stream_for(self, data, weights))
+        model, rows, n_missing = self._prepare(data, weights)
+        return model._summary_of(rows, n_missing)
+
+    def _summary_of(self, rows: Rows, n_missing: int) -> Summary:
+        if rows.censored or rows.gaps:
+            kind = "Censored values" if rows.censored else "Rows with missing cells"
+            raise NoStatistic(
+                f"{kind} have no sufficient statistic, so they take several passes. Give them to "
+                "sf.fit, and not as an iterator."
+            )
         # A statistic that keeps values must not follow later changes to the caller's array.
         with np.errstate(all="ignore"):
-            statistic = rows.summarize(
-                lambda x, weights: model._summarize(x.copy(), weights.copy())
-            )
-        return Summary(model, statistic, n_missing, rows.extent, math.prod(rows.values.shape[1:]))
+            statistic = (rows if self._one_pass else rows.copy()).summarize(self._summarize)
+        extent = rows.extent if rows.values.ndim == 1 else (math.inf, -math.inf)
+        return Summary(self, statistic, n_missing, extent, rows.dimension)
+
+    @property
+    def _one_pass(self) -> bool:
+        """Whether the sufficient statistic stays small however many rows there are."""
+        return self._summarizable and self._parametric
 
     def sufficient_statistic(self, x: Data) -> Floats:
         """T(x), of an exponential family: (rows, m). log p(x) = η·T(x) − A + log h(x)."""
@@ -143,12 +162,21 @@ class Distribution(Model):
 
     def _prepare(self, data: Data, weights: Data, labels: Data = None) -> tuple[Self, Rows, int]:
         """The model made ready for these data, the rows to fit, and the number that are missing."""
+        if is_stream(data, self):
+            return streaming.prepared(self, streaming.stream_for(self, data, weights, labels))
         model = self._bind(data, weights)
-        rows = model._read(data, weights)
-        model._check_rows(rows)
+        return model, *model._to_fit(data, weights, labels)
+
+    def _to_fit(
+        self, data: Data, weights: Data, labels: Data, part: bool = False
+    ) -> tuple[Rows, int]:
+        """`part` says that more rows may follow."""
+        rows = self._read(data, weights)
+        rows.is_part = part
+        self._check_rows(rows)
         if labels is not None:
-            rows.labels = model._read_labels(labels, len(rows))
-        return model, *informative(rows)
+            rows.labels = self._read_labels(labels, len(rows))
+        return informative(rows)
 
     def _bind(self, data: Data, weights: Data = None) -> Self:
         """Take from the data the settings that were left open, such as symbols."""
@@ -270,4 +298,4 @@ def _is_one_row(x: Any, rows: Rows) -> bool:
     """Whether `x` was a lone number or vector, rather than a column or table of one row."""
     if len(rows) != 1 or isinstance(x, Mapping | Censored):
         return False
-    return np.ndim(x) == 0 or (np.ndim(x) == 1 and rows.values.size > 1)
+    return np.ndim(x) == 0 or (np.ndim(x) == 1 and len(rows) * rows.dimension > 1)

@@ -108,6 +108,10 @@ class Shifted(Univariate):
     def _multipass(self) -> bool:
         return self.model._multipass
 
+    @property
+    def _one_pass(self) -> bool:
+        return self.loc is not None and self.model._one_pass
+
     def _summarize(self, x: Floats, weights: Floats) -> Any:
         if self.loc is None:
             return Sample(x, weights)
@@ -151,6 +155,7 @@ class Shifted(Univariate):
                 # The density is finite at its lower end, which the family leaves out.
                 anchor -= max(math.ulp(anchor), 1e-15 * (rows.extent[1] - rows.extent[0]))
             return [Threshold("loc", anchor, -1, smooth=True)]
+        rows = rows.glimpse
         upper = None if rows.upper is None else rows.upper - self.loc
         inner = self.model._thresholds(Rows(rows.values - self.loc, None, upper))
         return [replace(threshold, origin=self.loc) for threshold in inner]

@@ -10,6 +10,10 @@ from suffice.core.errors import DataError
 from suffice.core.statistics import Sample, Tally
 
 
+class NoStatistic(DataError):
+    """Some of these rows cannot be summarised."""
+
+
 @dataclass(frozen=True, repr=False)
 class Summary:
     """All that a family needs to know about some rows. Summaries merge with `+`."""

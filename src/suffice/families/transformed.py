@@ -85,6 +85,10 @@ class Transformed(Continuous):
     def _multipass(self) -> bool:
         return self._base._multipass
 
+    @property
+    def _one_pass(self) -> bool:
+        return self._base._one_pass
+
     def _summarize(self, x: Floats, weights: Floats) -> Any:
         y = self._forward(x)
         return Mapped(self._base._summarize(y, weights), dot(self._log_slope(x, y), weights))

@@ -118,6 +118,10 @@ class Univariate(Scalar):
         """Whether a fit reads large data again at each step, rather than summarise them once."""
         return self._statistic is Sample
 
+    @property
+    def _one_pass(self) -> bool:
+        return self._statistic is not Sample
+
     def _summarize(self, x: Floats, weights: Floats) -> Any:
         return self._statistic.of(x, weights)
 

@@ -16,14 +16,14 @@ from suffice.models.markov import MarkovChain
 @np.errstate(divide="ignore")
 def fit_chain(template: MarkovChain, rows: SequenceRows, method: str, options: Options) -> Estimate:
     bank, rules, k = MarkovBank(template), template._rules, template._n_states
-    counts = bank.arrivals(rows).counts
+    counts = rows.reduce(lambda block: bank.arrivals(block).counts)
     if rows.gaps or (rules.starts_stationary and template.blanks):
         # EM cannot raise a probability from 0, so none starts there.
-        transitions = rules.transitions(counts[:k] + rows.weights.mean() / k)
+        transitions = rules.transitions(counts[:k] + rows.glimpse.weights.mean() / k)
         counted = template.fill(initial=np.full(k, 1 / k), transitions=transitions)
         return fit_by_em(template, rows, method, replace(options, start=options.start or counted))
     bank = bank._placed(*rules.maximized(counts[k], counts[:k], np.ones((k, k)), 0.0))
-    (model,), expected = bank.models(), bank.evaluate(rows)
+    (model,), expected = bank.models(), rows.reduce(bank.evaluate)
     if template.blanks and expected.loglik == -np.inf:
         bank.refuse_impossible(rows)
     estimate = Estimate(model, expected.loglik, _Uncertainty(template, model, counts))

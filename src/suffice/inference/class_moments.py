@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -15,8 +14,8 @@ from suffice.core.errors import ConvergenceWarning, DataError
 from suffice.core.statistics import Scatters
 from suffice.core.types import Data, Floats
 from suffice.data.arrays import LARGEST
-from suffice.data.intake import informative
 from suffice.data.rows import Rows
+from suffice.data.streams.sources import as_stream, is_stream
 from suffice.data.symbols import in_order
 from suffice.data.tables import describe_column, unchecked
 from suffice.families.multivariate_normal import MultivariateNormal
@@ -25,10 +24,9 @@ from suffice.inference.em_fit import fit_by_em
 from suffice.inference.redundancy import Essentials
 from suffice.inference.result import Options
 from suffice.kernels.grouped import grouped_moments
+from suffice.models.latent import MOST_ENTRIES
 from suffice.models.mixture import Mixture
 
-#: The numbers in all the classes' covariances together: 4 GB.
-_MOST_ENTRIES = 5e8
 _ROUNDS = 300
 
 #: From moments to the covariance that each class is to have.
@@ -38,11 +36,17 @@ Rule = Callable[[Scatters], Floats]
 def read_table_of_classes(
     data: Data, labels: Data, weights: Data = None, columns: Any = None
 ) -> Labelled:
+    if is_stream(data):
+        from suffice.inference.streamed_classes import StreamedLabelled
+
+        return StreamedLabelled.of_stream(
+            None, as_stream(data, True, weights=weights, labels=labels)
+        )
     template = MultivariateNormal(columns=columns)
     if weights is None and (rows := unchecked(data)) is not None:
         template._check_rows(rows)
         labelled = _within_limits(Labelled.of(template, rows, labels))
-        labelled.moments = finite_moments(with_labels(labelled), len(labelled.classes))
+        labelled.moments = finite_moments(labelled.coded, len(labelled.classes))
         if labelled.moments is not None:
             return labelled
     labelled = _within_limits(Labelled.read(template, data, labels, weights))
@@ -52,12 +56,15 @@ def read_table_of_classes(
 
 
 def _within_limits(labelled: Labelled) -> Labelled:
-    k, d = len(labelled.classes), labelled.rows.values.shape[1]
-    if k * (d + 32) ** 2 > _MOST_ENTRIES:
+    within_limits(len(labelled.classes), labelled.rows.dimension)
+    return labelled
+
+
+def within_limits(k: int, d: int) -> None:
+    if k * (d + 32) ** 2 > MOST_ENTRIES:
         raise DataError(
             f"{k:,} classes of {d:,} columns are too many: their covariances are limited to 4 GB."
         )
-    return labelled
 
 
 def finite_moments(rows: Rows, k: int) -> Scatters | None:
@@ -70,11 +77,6 @@ def finite_moments(rows: Rows, k: int) -> Scatters | None:
     return stats if (sizes < LARGEST**2).all() else None
 
 
-def with_labels(labelled: Labelled) -> Rows:
-    rows = labelled.rows
-    return Rows(rows.values, rows.given_weights, gaps=rows.gaps, labels=labelled.index)
-
-
 def moments_of(rows: Rows, k: int) -> Scatters:
     """Of complete rows, by their labels or as one group."""
 
@@ -83,7 +85,7 @@ def moments_of(rows: Rows, k: int) -> Scatters:
         return Scatters(*grouped_moments(block.values, block.weights, groups, k))
 
     # Each block brings k matrices to merge, so it must be long enough to repay them.
-    d = rows.values.shape[1]
+    d = rows.dimension
     return rows.reduce(of_block, max(min(d, 20_000 // (k * d)), 8))
 
 
@@ -92,31 +94,32 @@ def class_moments(labelled: Labelled, rule: Rule | str) -> Scatters:
 
     `rule` gives those models' covariances; or is "own" or "pooled" for maximum likelihood by EM.
     """
-    rows, k = with_labels(labelled), len(labelled.classes)
+    rows, k = labelled.coded, len(labelled.classes)
     if not rows.gaps:
         return labelled.moments or moments_of(rows, k)
     for j, name in enumerate(labelled.classes):
-        if (unseen := np.isnan(rows.values[labelled.index == j]).all(axis=0)).any():
+        own = labelled.of_class(j).glimpse
+        if (unseen := np.isnan(own.values.reshape(len(own), rows.dimension)).all(axis=0)).any():
             column = describe_column(labelled.template.columns, int(unseen.argmax()))
             raise DataError(
                 f"Every cell of {column} is missing in class {name!r}. Leave the column out."
             )
-    if (essentials := Essentials.of(rows.values)) is None:
+    if (essentials := Essentials.of(rows.glimpse.values)) is None:
         return _moments_with_gaps(labelled, rule)
 
     def of_kept(stats: Scatters) -> Floats:
         covs = rule(essentials.restored(stats))  # type: ignore[operator]
         return covs[:, essentials.kept][:, :, essentials.kept]
 
-    reduced = replace(labelled, template=MultivariateNormal(), rows=essentials.reduced(rows))
+    reduced = labelled.changed(MultivariateNormal(), essentials.reduced)
     return essentials.restored(_moments_with_gaps(reduced, of_kept if callable(rule) else rule))
 
 
 def _moments_with_gaps(labelled: Labelled, rule: Rule | str) -> Scatters:
-    rows, k = with_labels(labelled), len(labelled.classes)
+    rows, k = labelled.coded, len(labelled.classes)
     if not rows.gaps:
         return moments_of(rows, k)
-    parts = [informative(labelled.cases(labelled.index == j))[0] for j in range(k)]
+    parts = [labelled.of_class(j) for j in range(k)]
     # A row with nothing observed still counts toward its class's prior.
     sizes, template = labelled.sizes, labelled.template
     means = np.array([Spread.of(part, "diag", None).means for part in parts])

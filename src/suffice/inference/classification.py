@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -12,7 +13,10 @@ from suffice.core.domains import normalized
 from suffice.core.errors import DataError, FitWarning, RowError, SufficeError
 from suffice.core.types import Data, Floats, Ints
 from suffice.data.intake import informative
+from suffice.data.rows import Rows
+from suffice.data.streams.sources import is_stream
 from suffice.data.symbols import Symbol, encode, factorize, in_order
+from suffice.families.streaming import stream_for
 from suffice.inference.fit import estimate_from
 from suffice.inference.request import check_request
 from suffice.inference.result import Fit, Options
@@ -31,13 +35,20 @@ class Labelled:
     moments: Any = None
 
     @classmethod
-    def read(cls, model: Any, data: Data, labels: Data, weights: Data = None) -> Self:
+    def read(
+        cls, model: Any, data: Data, labels: Data, weights: Data = None, part: bool = False
+    ) -> Any:
         check_request(model, "ml", Options())
+        if is_stream(data, model):
+            from suffice.inference.streamed_classes import StreamedLabelled
+
+            return StreamedLabelled.of_stream(model, stream_for(model, data, weights, labels))
         template = model._bind(data, weights)
         rows = template._read(data, weights)
         if template._sequential:
-            template._prepare(data, weights)
+            template._to_fit(data, weights, None, part)
         else:
+            rows.is_part = part
             template._check_rows(rows)
         return cls.of(template, rows, labels)
 
@@ -64,6 +75,48 @@ class Labelled:
             classes,
             index if tuple(distinct) == classes else codes.astype(np.intp)[index],
         )
+
+    def __len__(self) -> int:
+        return len(self.index)
+
+    @property
+    def coded(self) -> Rows:
+        """The rows, with their classes' positions as labels."""
+        rows = self.rows
+        return Rows(rows.values, rows.given_weights, gaps=rows.gaps, labels=self.index)
+
+    def of_class(self, position: int) -> Rows:
+        rows = self.cases((self.index == position) & (self.weights > 0))
+        return rows if self.template._sequential else informative(rows)[0]
+
+    def among(self, classes: tuple[Symbol, ...]) -> "Labelled":
+        """The same cases, by their positions among more classes."""
+        places = np.array([classes.index(name) for name in self.classes])
+        return Labelled(self.template, self.rows, classes, places[self.index])
+
+    def joined(self, other: "Labelled") -> "Labelled":
+        classes = in_order({*self.classes, *other.classes})
+        index = np.append(self.among(classes).index, other.among(classes).index)
+        return Labelled(self.template, self.rows.joined(other.rows), classes, index)
+
+    def changed(self, template: Any, function: Callable[[Rows], Rows]) -> "Labelled":
+        return Labelled(template, function(self.rows), self.classes, self.index)
+
+    def first(self, count: int) -> "Labelled":
+        """The first cases of each class."""
+        order = self.index.astype(np.min_scalar_type(len(self.classes))).argsort(kind="stable")
+        ranks = np.arange(len(order)) - self.index[order].searchsorted(self.index[order])
+        return self.subset(np.sort(order[ranks < count]))
+
+    def total(self, function: Callable[["Labelled"], Any]) -> Any:
+        """`function`, which must add up over cases."""
+        return function(self)
+
+    def splits(self, folds: int, seed: Any) -> Iterator[tuple[Any, Any]]:
+        """For each fold, the cases to train on and those that are held out."""
+        fold = stratified_folds(self.index, folds, seed)
+        for number in range(min(folds, len(fold))):
+            yield self.subset(fold != number), self.subset(fold == number)
 
     @property
     def weights(self) -> Floats:
@@ -108,8 +161,7 @@ def fit_classes(labelled: Labelled, options: Options) -> list[Fit]:
     template, fits = labelled.template, []
     check_request(template, "ml", options)
     for position, name in enumerate(labelled.classes):
-        rows = labelled.cases((labelled.index == position) & (labelled.weights > 0))
-        rows = rows if template._sequential else informative(rows)[0]
+        rows = labelled.of_class(position)
         with in_class(name), np.errstate(all="ignore"):
             if not rows.n:
                 raise DataError(
@@ -155,15 +207,19 @@ def confusion(
         raise DataError(
             f"Every case has the class {labelled.classes[0]!r}; at least two are needed."
         )
-    if count == len(labelled.index) > 2:
+    if count == len(labelled) > 2:
         raise DataError(
             f"Each of the {count} rows has its own class. Is the label a measurement or a name?"
         )
-    fold, result = stratified_folds(labelled.index, folds, seed), np.zeros((count, count))
-    for held_out in (fold == number for number in range(min(folds, len(fold)))):
+    result = np.zeros((count, count))
+    for known, held in labelled.splits(folds, seed):
         with warnings.catch_warnings(action="ignore", category=FitWarning):
-            classifier = train(labelled.subset(~held_out))
-        places = np.array([labelled.classes.index(name) for name in classifier.classes])
-        decided = places[classifier._decisions(labelled.cases(held_out))]
-        np.add.at(result, (labelled.index[held_out], decided), labelled.weights[held_out])
+            classifier = train(known)
+        result += held.total(partial(_decided, classifier, labelled.classes))
     return result
+
+
+def _decided(classifier: Classifier, classes: tuple[Symbol, ...], held: Labelled) -> Any:
+    places = np.array([classes.index(name) for name in classifier.classes])
+    cells = held.among(classes).index * len(classes) + places[classifier._decisions(held.rows)]
+    return np.bincount(cells, held.weights, len(classes) ** 2).reshape(len(classes), -1)

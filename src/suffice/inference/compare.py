@@ -8,6 +8,7 @@ from typing import Any
 from suffice.core.errors import DataError, FitError, ModelError, RowError, SufficeError
 from suffice.core.text import table
 from suffice.core.types import Data, Seed
+from suffice.data.streams.sources import as_stream, is_stream
 from suffice.families.distribution import Distribution
 from suffice.inference.arguments import check_choice, check_count, random_source
 from suffice.inference.candidates import choose_candidates
@@ -17,7 +18,13 @@ from suffice.inference.request import check_request
 from suffice.inference.result import METHOD_NAMES, Fit, Options
 
 #: Each criterion's heading, and the sign that makes lower better.
-CRITERIA = {"bic": ("BIC", 1), "aic": ("AIC", 1), "aicc": ("AICc", 1), "heldout": ("held-out", -1)}
+CRITERIA = {
+    "bic": ("BIC", 1),
+    "aic": ("AIC", 1),
+    "aicc": ("AICc", 1),
+    "heldout": ("held-out", -1),
+    "evidence": ("log evidence", -1),
+}
 
 
 @dataclass(frozen=True)
@@ -120,6 +127,7 @@ def compare(
     by: str | None = None,
     folds: int = 5,
     test: Data = None,
+    prior: Any = None,
     method: str = "ml",
     weights: Data = None,
     labels: Data = None,
@@ -139,13 +147,15 @@ def compare(
     kind : {"continuous", "counts", "categories"}, optional
         Which families to try by default. It settles whether whole numbers are counts or
         measurements, which is otherwise judged from the data and stated in `notes`.
-    by : {"bic", "aic", "aicc", "heldout"}, optional
+    by : {"bic", "aic", "aicc", "heldout", "evidence"}, optional
         By default the BIC; or the held-out log-likelihood, if `test` is given or a candidate has no
         fixed form.
     folds : int
         The number of parts in the cross-validation that gives the held-out log-likelihood.
     test : optional
         Other data, whose log-likelihood takes the place of that.
+    prior : optional
+        For the evidence: as for `posterior`, or a list with one for each candidate.
     method, weights, labels, max_iter, tol, restarts, seed : as for `fit`
 
     Examples
@@ -157,19 +167,25 @@ def compare(
     if by is not None:
         check_choice("criterion", by, tuple(CRITERIA))
     notes: list[str] = []
+    candidates = (
+        [candidates] if isinstance(candidates, Distribution) else candidates and list(candidates)
+    )
+    if is_stream(data, next(iter(candidates or ()), None)):
+        data, weights, labels = as_stream(data, weights=weights, labels=labels), None, None
+        data.require_repeatable("a comparison")
     if candidates is None:
         data, candidates, kind, notes = choose_candidates(data, weights, kind)
-    candidates = [candidates] if isinstance(candidates, Distribution) else list(candidates)
     search = Options(None, max_iter, tol, restarts, seed, labels)
     for model in candidates:
         check_request(model, method, search)
     kind = _common_kind(candidates, kind)
     by = _criterion(by, candidates, test)
-    score = _scorer(by, folds, test, seed)
-    fits, failures = [], []
-    for model in candidates:
+    score, priors = _scorer(by, folds, test, seed), _priors(by, prior, len(candidates), labels)
+    fits, failures, prior_of = [], [], {}
+    for model, own in zip(candidates, priors, strict=True):
         try:
             fits.append(fit_quietly(model, data, method, weights, search))
+            prior_of[fits[-1]] = own
         except SufficeError as error:
             failures.append(Failure(model, error))
     if not fits:
@@ -184,6 +200,10 @@ def compare(
         unsound = (fit for fit in fits if fit not in sound)
         failures += [Failure(fit.template, FitError(" ".join(fit._cautions))) for fit in unsound]
         fits = sound
+    if by == "evidence":
+        from suffice.inference.checking.by_evidence import evidence_scorer
+
+        score = evidence_scorer({fit: prior_of[fit] for fit in fits}, data, weights, seed, notes)
     scores: dict[Fit, float] = {}
     for fit in fits:
         try:
@@ -206,6 +226,16 @@ def _criterion(by: str | None, candidates: list[Distribution], test: Data) -> st
         )
         raise ModelError(f'{cause}, so the candidates can only be ranked with by="heldout".')
     return str(by)
+
+
+def _priors(by: str, prior: Any, count: int, labels: Data) -> list[Any]:
+    if prior is not None and by != "evidence":
+        raise ModelError('A prior only counts in a ranking with by="evidence".')
+    if labels is not None and by == "evidence":
+        raise ModelError("The evidence takes no labels. Rank by another criterion.")
+    if isinstance(prior, list | tuple) and len(prior) != count:
+        raise ModelError(f"There are {len(prior)} priors for {count} candidates; give one each.")
+    return list(prior) if isinstance(prior, list | tuple) else [prior] * count
 
 
 def _scorer(by: str, folds: int, test: Data, seed: Seed) -> Callable[[Fit], float]:

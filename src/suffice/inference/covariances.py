@@ -35,7 +35,7 @@ class CovarianceEstimator(Model):
         return cov
 
     def _adjusted(self, cov: Floats, n: float, rows: Any) -> Floats:
-        """`rows` gives the centred rows and their weights, for a rule that needs them."""
+        """`rows` sums a function of the centred rows, for a rule that needs them."""
         raise NotImplementedError
 
 
@@ -86,13 +86,18 @@ class LedoitWolf(CovarianceEstimator):
     _needs_rows = _counts_rows = True
 
     def _adjusted(self, cov: Floats, n: float, rows: Any) -> Floats:
-        centred, weights = rows()
         sds = _sds(cov) if self.standardize else np.ones(len(cov))
-        scaled, squares = cov / sds / sds[:, None], (centred / sds) ** 2
-        # A row with gaps stands for a whole one by the share of the variance that it has.
-        seen = ~np.isnan(squares) @ scaled.diagonal()
-        lengths = np.nansum(squares, axis=1) * scaled.trace() / np.where(seen > 0, seen, np.inf)
-        noise = (weights @ lengths**2 / n - (scaled**2).sum()) / n
+        scaled = cov / sds / sds[:, None]
+
+        def fourth_powers(centred: Floats) -> Floats:
+            squares = (centred / sds) ** 2
+            # A row with gaps stands for a whole one by the share of the variance that it has.
+            seen = ~np.isnan(squares) @ scaled.diagonal()
+            return (
+                np.nansum(squares, axis=1) * scaled.trace() / np.where(seen > 0, seen, np.inf)
+            ) ** 2
+
+        noise = (rows(fourth_powers) / n - (scaled**2).sum()) / n
         target = "diag" if self.standardize else "spherical"
         distance = ((scaled - toward(scaled, 1.0, target)) ** 2).sum()
         return toward(cov, min(max(noise, 0.0) / distance, 1.0) if distance > 0 else 0.0, target)

@@ -2,6 +2,7 @@
 
 import warnings
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -114,13 +115,18 @@ class Discriminant:
             counts = [stats.n] if self.alpha == 1 else stats.counts
             for j, n in enumerate(counts):
                 covs[j] = self.covariance._adjusted(
-                    covs[j], n, lambda j=j: self._centred(stats, labelled, j)
+                    covs[j], n, partial(self._summed, stats, labelled, j)
                 )
         return toward(covs, self.beta, self.target) if self.beta else covs
 
-    def _centred(self, stats: Scatters, labelled: Any, j: int) -> tuple[Floats, Floats]:
-        own = slice(None) if self.alpha == 1 else labelled.index == j
-        return labelled.rows.values[own] - stats.means[labelled.index[own]], labelled.weights[own]
+    def _summed(self, stats: Scatters, labelled: Any, j: int, term: Any) -> float:
+        """The weighted sum of a `term` of each centred row behind covariance j."""
+
+        def of_part(part: Labelled) -> float:
+            own = slice(None) if self.alpha == 1 else part.index == j
+            return part.weights[own] @ term(part.rows.values[own] - stats.means[part.index[own]])
+
+        return labelled.total(of_part)
 
     def classifier(
         self, stats: Scatters, classes: Any, columns: Any, labelled: Labelled | None = None,

@@ -1,38 +1,16 @@
 """The one EM driver: plain steps, or steps accelerated by SQUAREM. The objective never falls."""
 
 import math
-import sys
-import time
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 from suffice.banks.bank import Bank, Expected
+from suffice.core.progress import Progress
 from suffice.data.rows import Rows
 
 #: Log-likelihoods that differ by less than this, relatively, cannot be told apart.
 _NOISE = 4e-15
-
-
-class Progress:
-    """One line on a terminal, for fits that take more than a second."""
-
-    def __init__(self, title: str) -> None:
-        self.title, self.stage = title, "fitting"
-        self._due = time.monotonic() + 1 if sys.stderr and sys.stderr.isatty() else math.inf
-        self._shown = False
-
-    def show(self, step: int, loglik: float) -> None:
-        if (now := time.monotonic()) > self._due:
-            self._due, self._shown = now + 0.2, True
-            line = f"{self.title:.30}: {self.stage}, step {step}, loglik {loglik:.3f}"
-            print(f"\r{line:79.79}", end="", file=sys.stderr, flush=True)
-
-    def __enter__(self) -> "Progress":
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        if self._shown:
-            print(f"\r{'':79}\r", end="", file=sys.stderr, flush=True)
 
 
 @dataclass
@@ -55,6 +33,7 @@ class Run:
     """EM from one start. It can be advanced a little, compared with others, and carried on."""
 
     def __init__(self, bank: Bank, rows: Rows, accelerate: bool, progress: Progress) -> None:
+        self.checkpoint: Any = None
         self.rows, self.n, self.accelerate, self.progress = rows, rows.n, accelerate, progress
         self.origin, self.point = bank, self._evaluate(bank)
         self.history = [self.point.loglik]
@@ -110,7 +89,10 @@ class Run:
     def _record(self, point: Point) -> None:
         self.point = point
         self.history.append(point.loglik)
-        self.progress.show(len(self.history) - 1, point.loglik)
+        if self.checkpoint:
+            self.checkpoint.note(point.bank)
+        step = len(self.history) - 1
+        self.progress.show(f"{self.progress.stage}, step {step}, loglik {point.loglik:.3f}")
 
     def _evaluate(self, bank: Bank) -> Point:
         expected = self.rows.reduce(bank.evaluate, bank.width)

@@ -8,8 +8,9 @@ import numpy as np
 from suffice.banks.bank import Bank, Context, make_bank
 from suffice.core.errors import FitError
 from suffice.core.newton import TOLERANCE
+from suffice.core.progress import Progress
 from suffice.data.rows import Rows
-from suffice.inference.em import Progress, Run
+from suffice.inference.em import Run
 from suffice.inference.em_search import Search
 from suffice.inference.result import Estimate, Options
 
@@ -26,9 +27,9 @@ def fit_by_em(
     searching = options.start is None and bool(template.blanks)
     if searching and (k := getattr(template, "k", 1)) > max(len(rows), rows.n):
         raise FitError(f"{k} components or states cannot be fitted to {len(rows)} rows. Use fewer.")
-    if template._discrete and rows.values.ndim == 1:
+    if template._discrete and rows.glimpse.values.ndim == 1:
         rows = rows.tallied()
-    keep_order = options.start is not None or rows.labels is not None
+    keep_order = options.start is not None or rows.labelled
     # A prior can tell apart members that are otherwise alike.
     bank = make_bank([template], Context(rows, method == "em", keep_order or bool(log_prior)))
     bank.log_prior = log_prior
@@ -50,6 +51,7 @@ def fit_by_em(
             )
         # Plain steps are asked for in order to be seen, so they climb from the winner's own start.
         climb = Run(origin, rows, False, progress) if method != "ml" and origin is not bank else run
+        climb.checkpoint = run.checkpoint = options.checkpoint
         converged = _finish(climb, options)
         if climb is not run and converged and (climb.flaw or climb.loglik < run.loglik - 0.01):
             converged, climb = _finish(run, options), run
@@ -64,6 +66,14 @@ def fit_by_em(
 
 def _finish(run: Run, options: Options) -> bool:
     """Carry a run on, and say whether it converged."""
+    try:
+        return _carry_on(run, options)
+    finally:
+        if run.checkpoint:
+            run.checkpoint.note(run.bank, now=True)
+
+
+def _carry_on(run: Run, options: Options) -> bool:
     max_iter = MAX_ITER if options.max_iter is None else options.max_iter
     if options.tol is not None:
         run.advance(max_iter, options.tol)

@@ -3,15 +3,18 @@
 import math
 from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
 from itertools import chain, islice
 
 import numpy as np
 
 from suffice.banks.bank import Bank, Draw
 from suffice.core.errors import FitError, RowError, SufficeError
+from suffice.core.progress import Progress
 from suffice.data.rows import Rows
 from suffice.data.sequence_rows import SequenceRows
-from suffice.inference.em import Progress, Run
+from suffice.inference.em import Run
 from suffice.inference.result import Options
 
 #: The steps of a first look at a start, and of the closer look that the best ones get.
@@ -33,7 +36,7 @@ class Search:
     def __init__(self, bank: Bank, rows: Rows, options: Options, progress: Progress) -> None:
         self.bank, self.progress = bank, progress
         # Repeats become weights, in a fixed order, so that neither can change the search.
-        small = bank.rugged and rows.values.size <= _LARGEST_SORTED
+        small = bank.rugged and len(rows) * rows.dimension <= _LARGEST_SORTED
         self.rows = rows.tallied() if small else rows
         self.rng, self.restarts = np.random.default_rng(options.seed), options.restarts
         self.sample = bank.sample(self.rows, _SAMPLE, self.rng)
@@ -97,11 +100,11 @@ class Search:
             return False
         bank, rows, sample = bank.relaxed(), self.rows, self.sample
         own = bank.log_likelihoods(sample)[0]
-        every = rows.map(lambda block: bank.log_likelihoods(block)[0], bank.width)
         level = np.quantile(own, 0.002) - math.log(len(rows) / len(sample)) - 3
-        if not np.minimum(level - every[every < level], 1e6).sum() > 30:
+        found = rows.reduce(partial(_Surprises.of, bank, level), bank.width)
+        if not found.excess > 30:
             return False
-        surprising = rows[np.flatnonzero(every < level)]
+        surprising = found.rows
         drawn = surprising.sample(_SAMPLE // 10, self.rng, False)
         share = surprising.n / drawn.n * sample.n / rows.n
         self.sample = sample[own >= level].joined(drawn.weighted(drawn.weights * share))
@@ -180,3 +183,22 @@ class Search:
         for run in runs:
             run.advance(3 * _SHORT, 10 * _ROUGH)
         return self._ranked(runs)[0].bank
+
+
+@dataclass
+class _Surprises:
+    """How far rows fall below a log-likelihood in all, and a bounded number of them."""
+
+    excess: float
+    rows: Rows
+
+    @classmethod
+    def of(cls, bank: Bank, level: float, block: Rows) -> "_Surprises":
+        short = level - bank.log_likelihoods(block)[0]
+        return cls(np.minimum(short[short > 0], 1e6).sum(), block[np.flatnonzero(short > 0)])
+
+    def __add__(self, other: "_Surprises") -> "_Surprises":
+        rows = self.rows.joined(other.rows)
+        drawn = rows.sample(_SAMPLE, np.random.default_rng(0), False)
+        drawn = rows if drawn is rows else drawn.weighted(drawn.weights * (rows.n / drawn.n))
+        return _Surprises(self.excess + other.excess, drawn)

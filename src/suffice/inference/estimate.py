@@ -17,6 +17,7 @@ class Options:
     seed: Any = 0
     labels: Any = None
     prior: Any = None
+    checkpoint: Any = None
 
 
 @dataclass

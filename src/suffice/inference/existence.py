@@ -12,7 +12,7 @@ from suffice.families.univariate import Univariate
 
 def check_spread(template: Univariate, source: Rows | Summary) -> None:
     blanks, name, support = template.blanks, template.name, template._support
-    ranges = source.ranges if isinstance(source, Rows) else None
+    ranges = source.glimpse.ranges if isinstance(source, Rows) else None
     least_upper, greatest_lower = source.extent
     if isinstance(source, Rows) and ranges and blanks:
         least_upper, greatest_lower = source.least_upper, source.greatest_lower
@@ -30,7 +30,7 @@ def check_spread(template: Univariate, source: Rows | Summary) -> None:
             raise FitError(f"Every row allows the same value, {greatest_lower:g}, {remedy}")
         cause = "There is only one value" if source.n == 1 else "All values are equal"
         raise FitError(f"{cause} ({greatest_lower:g}), {remedy}")
-    if isinstance(source, Rows) and ranges and len(ranges.rows) == len(source):
+    if isinstance(source, Rows) and ranges and len(ranges.rows) == len(source.glimpse):
         cuts = np.unique([ranges.lower - support.whole, ranges.upper])
         if (count := support.contains(cuts).sum()) < len(blanks):
             raise FitError(f"The ranges have only {count} distinct ends, {remedy}")

@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ import numpy as np
 from suffice.core.errors import ConvergenceWarning, DataError, FitWarning, ModelError
 from suffice.core.statistics import Sample
 from suffice.core.types import Data, Floats, Seed
-from suffice.data.intake import informative
+from suffice.data.intake import counted
 from suffice.data.rows import Rows
 from suffice.data.sequence_rows import SequenceRows
 from suffice.families.distribution import Distribution, Summary
@@ -19,6 +20,7 @@ from suffice.families.free_form import FreeForm
 from suffice.families.normal import Normal
 from suffice.families.univariate import Univariate
 from suffice.inference.chains import fit_chain
+from suffice.inference.checkpoint import Checkpoint
 from suffice.inference.em_fit import fit_by_em
 from suffice.inference.existence import check_spread, no_estimate
 from suffice.inference.free_form import FreeFormFit, fit_free_form
@@ -26,6 +28,7 @@ from suffice.inference.likelihood import from_statistic, maximize_likelihood
 from suffice.inference.moments import match_moments
 from suffice.inference.request import check_request, checked_start
 from suffice.inference.result import Estimate, Fit, Options
+from suffice.inference.sources import read_source
 from suffice.models.independent import Independent
 from suffice.models.markov import MarkovChain
 
@@ -43,6 +46,7 @@ def fit(
     tol: float | None = None,
     restarts: int | None = None,
     seed: Seed = 0,
+    checkpoint: str | PathLike[str] | None = None,
 ) -> Fit:
     """Fill the blanks of `model` from `data`.
 
@@ -50,7 +54,7 @@ def fit(
     ----------
     model : Model
         Parameters that it is given are held fixed.
-    data : array-like, column, table, `Censored` or the result of `model.summarize`
+    data : array-like, column, table, `Censored`, a stream, or the result of `model.summarize`
         NaN and null are missing values, which are integrated out and counted.
     method : {"ml", "em", "gem", "unbiased", "moments"}
         Maximum likelihood by the fastest route; by plain EM steps; by EM steps that only improve;
@@ -71,6 +75,9 @@ def fit(
         How many starts EM tries.
     seed : int or numpy.random.Generator
         Fixes the chance in those starts.
+    checkpoint : path, optional
+        Where EM saves its model as it goes. If the file is there, the fit resumes from it; once
+        the fit has converged, it is removed.
 
     Examples
     --------
@@ -78,7 +85,9 @@ def fit(
     >>> sf.fit(sf.Normal(sd=1), [1.0, 2.0, 6.0]).params
     {'mean': 3.0, 'sd': 1.0}
     """
-    options = Options(start, max_iter, tol, restarts, seed, labels, prior)
+    options = Options(
+        start, max_iter, tol, restarts, seed, labels, prior, checkpoint and Checkpoint(checkpoint)
+    )
     result = fit_quietly(model, data, method, weights, options)
     for caution in result._cautions:
         category = FitWarning if result.converged else ConvergenceWarning
@@ -89,14 +98,10 @@ def fit(
 def fit_quietly(model: Any, data: Data, method: str, weights: Data, options: Options) -> Fit:
     """`fit`, for callers that report its cautions themselves."""
     check_request(model, method, options)
-    source: Rows | Summary
-    if isinstance(data, Summary):
-        if weights is not None:
-            raise DataError("A summary already holds its weights; give them to summarize.")
-        data.check_suits(model)
-        template, source, n_missing = model._like(data.template), data, data.n_missing
-    else:
-        template, source, n_missing = model._prepare(data, weights, options.labels)
+    summarized = method in ("ml", "unbiased") or model._moments_are_likeliest
+    template, source, kept, n_missing = read_source(
+        model, data, weights, options.labels, summarized
+    )
     if options.prior is not None:
         from suffice.inference.bayes.priors import read_prior
 
@@ -110,19 +115,25 @@ def fit_quietly(model: Any, data: Data, method: str, weights: Data, options: Opt
             else "none is given, or every weight is zero"
         )
         raise DataError(f"There are no values to fit: {cause}.")
+    checkpoint = options.checkpoint
+    resumed = checkpoint and checkpoint.start(template, source)
     with np.errstate(all="ignore"):
-        estimate = estimate_from(template, source, method, options)
+        estimate = estimate_from(
+            template, source, method, replace(options, start=resumed) if resumed else options
+        )
+    if checkpoint and estimate.converged:
+        checkpoint.path.unlink(missing_ok=True)
     if (
         isinstance(source, Rows)
-        and source.given_weights is not None
-        and source.given_weights.mean() < 0.5
+        and source.n < len(source) / 2
+        and source.glimpse.weights.min() < 0.5
     ):
         estimate.notes.append(
             f"The weights of {len(source):,} rows total {source.n:.4g}, which the standard errors "
             "and the BIC take as the number of observations."
         )
     kind = Fit if template._parametric else FreeFormFit
-    return kind(template, estimate, method, source, n_missing, options)
+    return kind(template, estimate, method, kept, n_missing, replace(options, checkpoint=None))
 
 
 def estimate_from(template: Any, source: Rows | Summary, method: str, options: Options) -> Estimate:
@@ -160,7 +171,7 @@ def estimate_from(template: Any, source: Rows | Summary, method: str, options: O
     if method != "unbiased":
         return estimate
     model = template._unbiased(estimate.model, source.n)
-    if isinstance(source, Rows) and source.upper is not None:
+    if isinstance(source, Rows) and source.censored:
         raise DataError("No formula removes the bias from censored data; use maximum likelihood.")
     return Estimate(model, *model._assess(_statistic(template, source), template.blanks))
 
@@ -168,7 +179,7 @@ def estimate_from(template: Any, source: Rows | Summary, method: str, options: O
 def _directly(template: Any, source: Any, method: str, options: Options) -> Estimate:
     """The routes that need no EM."""
     univariate = isinstance(template, Univariate) and isinstance(source, Rows)
-    if method == "moments" and univariate and source.upper is not None:
+    if method == "moments" and univariate and source.censored:
         raise DataError("Censored values have no sample moments; use maximum likelihood.")
     if method == "moments" and not template._moments_are_likeliest:
         if not univariate:
@@ -197,7 +208,7 @@ def _by_column(
     estimates = []
     for index, part in enumerate(template.parts):
         if isinstance(source, Rows):
-            column = informative(source.column(index))[0]
+            column = source.column(index).changed(counted)
         else:
             column = source.statistic.columns[index]
         own = replace(options, start=options.start and options.start.parts[index])

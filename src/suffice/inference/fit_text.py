@@ -127,12 +127,13 @@ def _member_lines(fit: "Fit") -> Iterator[Sequence[str]]:
 def fit_text(
     fit: "Fit", intervals: dict[str, Any] | None = None, heading: str = "95% interval"
 ) -> str:
+    how = "maximum a posteriori" if fit._options.prior else METHOD_NAMES[fit.method]
     rows = list(islice(_lines(fit, intervals, heading), _MOST_LINES + 1))
     if len(rows) > _MOST_LINES:
         rows[-1] = ["..."] + [""] * (len(rows[0]) - 1)
     return "\n".join(
         [
-            f"{fit.model.name} by {METHOD_NAMES[fit.method]}, {fit._data_text}",
+            f"{fit.model.name} by {how}, {fit._data_text}",
             table(rows, "<" * len(rows[0])),
             f"loglik {fit.loglik:.3f}, AIC {fit.aic:.3f}, BIC {fit.bic:.3f}",
             *fit.notes,

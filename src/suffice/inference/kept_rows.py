@@ -7,6 +7,7 @@ import numpy as np
 from suffice.core.errors import DataError
 from suffice.data.rows import Rows
 from suffice.data.sequence_rows import SequenceRows
+from suffice.data.streams.streamed_rows import StreamedRows
 
 #: Copying this many numbers takes microseconds. More are only checked, when they are needed.
 _COPIED = 32_768
@@ -15,13 +16,13 @@ _COPIED = 32_768
 @np.errstate(all="ignore")
 def total_loglik(model: Any, rows: Rows) -> float:
     """The log-likelihood of rows of any kind, their known labels included."""
-    if model._sequential or rows.labels is not None:
+    if model._sequential or rows.labelled:
         return float(rows.reduce(model._scorer.evaluate, model._scorer.width).loglik)
     return model._loglik(rows)
 
 
 def is_copied(model: Any, rows: Rows) -> bool:
-    return rows.values.size <= _COPIED or not model._parametric
+    return isinstance(rows, StreamedRows) or rows.values.size <= _COPIED or not model._parametric
 
 
 def _rebuilt(rows: Rows, copy: bool) -> Rows:
@@ -36,6 +37,8 @@ def _rebuilt(rows: Rows, copy: bool) -> Rows:
 
 
 def kept(model: Any, source: Any) -> Any:
+    if isinstance(source, StreamedRows):
+        return source.at_rest()
     return _rebuilt(source, is_copied(model, source)) if isinstance(source, Rows) else source
 
 

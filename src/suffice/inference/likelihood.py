@@ -10,7 +10,9 @@ from suffice.core.errors import FitError
 from suffice.core.newton import MAX_ITER, TOLERANCE, Ascent, maximize
 from suffice.core.statistics import Score
 from suffice.data.rows import Rows
+from suffice.families.laplace import Laplace
 from suffice.families.univariate import Univariate
+from suffice.inference.medians import around_median
 from suffice.inference.result import Estimate, Options
 from suffice.inference.threshold import search_threshold
 
@@ -26,13 +28,15 @@ def maximize_likelihood(template: Univariate, rows: Rows, options: Options) -> E
     thresholds = [
         threshold
         for threshold in (template._thresholds(rows) if template.blanks else [])
-        if threshold.name in template.blanks and (threshold.smooth or rows.upper is not None)
+        if threshold.name in template.blanks and (threshold.smooth or rows.censored)
     ]
     if thresholds:
         rest = replace(options, start=None)
         fit_rest = partial(maximize_likelihood, rows=rows, options=rest)
         return search_threshold(template, rows, thresholds[0], fit_rest, options.start)
-    if rows.upper is None and not (template._multipass and len(rows) > 4 * PILOT):
+    if not rows.censored and not (template._multipass and len(rows) > 4 * PILOT):
+        if isinstance(template, Laplace) and rows.glimpse is not rows:
+            rows = around_median(rows, template.loc)
         return from_statistic(template, rows.summarize(template._summarize), options)
 
     def evaluate(model: Univariate, rows: Rows = rows) -> Score:
@@ -41,10 +45,8 @@ def maximize_likelihood(template: Univariate, rows: Rows, options: Options) -> E
     blanks, pilot = template.blanks, rows.pilot(min(max(PILOT, len(rows) // 32), 16 * PILOT))
     stats = template._starting_statistic(pilot) if blanks else None
     starts = template._starts(stats) if blanks else [template]
-    if blanks and pilot is not rows:
-        rough = (
-            partial(evaluate, rows=pilot) if rows.upper is not None else lambda m: m._score(stats)
-        )
+    if blanks and len(pilot) < len(rows):
+        rough = partial(evaluate, rows=pilot) if rows.censored else lambda m: m._score(stats)
         starts = _warmed(template, rough, starts)
     return _climb(template, evaluate, starts, len(rows), options)
 

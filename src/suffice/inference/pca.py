@@ -7,6 +7,7 @@ table is no larger than the table.
 import warnings
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from numbers import Real
 from typing import Any, Self
 
@@ -18,8 +19,12 @@ from suffice.core.statistics import Scatters
 from suffice.core.types import Data, Floats
 from suffice.data.intake import informative
 from suffice.data.rows import Rows
+from suffice.data.streams.batch import Batch
+from suffice.data.streams.sources import as_stream, is_stream
 from suffice.data.tables import Columns, read_matrix, unchecked
 from suffice.families.multivariate_normal import MultivariateNormal
+from suffice.families.streaming import read_batch
+from suffice.families.summary import NoStatistic
 from suffice.inference.class_moments import finite_moments, moments_of
 from suffice.inference.em_fit import fit_by_em
 from suffice.inference.redundancy import Essentials
@@ -43,7 +48,7 @@ class Root:
 
     @classmethod
     def of(cls, rows: Rows, stats: Scatters | None = None) -> "Root":
-        d = rows.values.shape[1]
+        d = rows.dimension
         if len(rows) > d:
             stats = stats or moments_of(rows, 1)
             sds = np.sqrt(stats.scatters[0].diagonal())
@@ -159,21 +164,37 @@ def _count(wanted: Any, values: Floats) -> int:
     )
 
 
+def _of_batch(reader: MultivariateNormal, batch: Batch) -> Root | None:
+    if (rows := read_batch(reader, batch)).gaps:
+        raise NoStatistic
+    return Root.of(rows) if len(rows) else None
+
+
 def summarize(data: Data, weights: Data, wanted: Any, standardize: bool, columns: Columns) -> Root:
     """The root of the scatter; with gaps, of the scatter that EM expects."""
     rows = unchecked(data) if weights is None else None
-    if rows is not None and len(rows) > rows.values.shape[1] and (stats := finite_moments(rows, 1)):
+    if rows is not None and len(rows) > rows.dimension and (stats := finite_moments(rows, 1)):
         return Root.of(rows, stats)
-    rows = informative(read_matrix(data, weights, columns, None))[0]
+    if is_stream(data):
+        stream, reader = as_stream(data, True, weights=weights), MultivariateNormal(columns=columns)
+        with suppress(NoStatistic):
+            if root := stream.fold(partial(_of_batch, reader)):
+                return root
+        stream.require_repeatable("PCA with missing cells")
+        rows = reader._prepare(stream, None)[1]
+    else:
+        rows = informative(read_matrix(data, weights, columns, None))[0]
     if not len(rows):
         raise DataError("There are no rows to fit: all are missing, or every weight is zero.")
     if not rows.gaps:
         return Root.of(rows)
-    d, means = rows.values.shape[1], Spread.of(rows, "diag", columns).means
+    d, means = rows.dimension, Spread.of(rows, "diag", columns).means
     if d <= _MOST_FOR_COVARIANCE and len(rows) > d:
-        essentials = Essentials.of(rows.values) or Essentials(np.arange(d), np.eye(d), np.zeros(d))
+        essentials = Essentials.of(rows.glimpse.values) or Essentials(
+            np.arange(d), np.eye(d), np.zeros(d)
+        )
         fit = fit_by_em(
-            MultivariateNormal(), essentials.reduced(rows), "ml", Options(max_iter=1000)
+            MultivariateNormal(), rows.changed(essentials.reduced), "ml", Options(max_iter=1000)
         )
         if fit.converged and not fit.degenerate:
             root = np.zeros((d, d))

@@ -54,9 +54,9 @@ def checked_start(template: Any, start: Any, rows: Any) -> Any:
     if (
         isinstance(rows, Rows)
         and filled._layout[0] == "table"
-        and filled._layout[1] != rows.values.shape[1]
+        and filled._layout[1] != rows.dimension
     ):
         raise ModelError(
-            f"The start has {filled._layout[1]} variables, and the data {rows.values.shape[1]}."
+            f"The start has {filled._layout[1]} variables, and the data {rows.dimension}."
         )
     return filled

@@ -10,13 +10,14 @@ from bisect import bisect
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cache, partial
+from typing import Any
 
 import numpy as np
 
 from suffice.core.domains import WHOLE
 from suffice.core.errors import FitError, SufficeError
 from suffice.core.search import peak, smooth_peak
-from suffice.core.statistics import Score
+from suffice.core.statistics import Extent, Score
 from suffice.core.types import Floats
 from suffice.data.rows import Rows
 from suffice.families.univariate import Threshold, Univariate
@@ -37,7 +38,7 @@ def search_threshold(
         """The fit and its height: −inf if the gap is impossible, NaN if it leaves no maximum."""
         try:
             placed = template.fill(**{name: threshold.anchor + threshold.direction * gap})
-            placed._check_rows(rows)
+            placed._check_rows(rows.glimpse)
         except SufficeError:
             return None, -math.inf
         try:
@@ -94,15 +95,17 @@ def search_threshold(
 
 def _ladder(rows: Rows, anchor: float, whole: bool) -> list[float]:
     """Distances from the anchor: zero, then doubling from below the data's spacing to far off."""
-    ends = rows.values if rows.upper is None else np.concatenate([rows.values, rows.upper])
-    distances = abs(ends - anchor)
-    distances = distances[(distances > 0) & (distances < np.inf)]
-    if not len(distances):
-        distances = np.array([abs(anchor) or 1.0])
+
+    def distances(block: Rows) -> Extent:
+        own: Any = abs(np.append(block.values, [] if block.upper is None else block.upper) - anchor)
+        return Extent.of(own, 1.0 * ((own > 0) & (own < np.inf)))
+
+    found = rows.reduce(distances)
+    nearest, farthest = (found.low, found.high) if found.n else (abs(anchor) or 1.0,) * 2
     # A peak lies nearer the anchor, the less the nearest row weighs against the rest.
-    share = min(1e-3, 0.1 * rows.weights.min() / rows.n)
-    first = 1.0 if whole else max(share * distances.min(), 4 * math.ulp(anchor))
-    count = math.ceil(math.log2(1e3 * max(distances.max(), first) / first))
+    share = min(1e-3, 0.1 * rows.glimpse.weights.min() / rows.n)
+    first = 1.0 if whole else max(share * nearest, 4 * math.ulp(anchor))
+    count = math.ceil(math.log2(1e3 * max(farthest, first) / first))
     return [0.0, *(first * 2.0 ** np.arange(count + 1)).tolist()]
 
 

@@ -26,9 +26,7 @@ BETAS = 1.0, 0.8, 0.6, 0.4, 0.25, 0.15, 0.07, 0.03, 0.01, 1e-3, 0.0
 
 
 def first_rows(labelled: Labelled) -> Labelled:
-    order = labelled.index.astype(np.min_scalar_type(len(labelled.classes))).argsort(kind="stable")
-    ranks = np.arange(len(order)) - labelled.index[order].searchsorted(labelled.index[order])
-    return labelled.subset(np.sort(order[ranks < KEPT_PER_CLASS]))
+    return labelled.first(KEPT_PER_CLASS)
 
 
 def folds(stats: Scatters, kept: Labelled) -> Iterator[tuple[Scatters, Rows]]:

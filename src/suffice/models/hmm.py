@@ -5,12 +5,12 @@ import numpy as np
 
 from suffice.banks.bank import Bank, Context
 from suffice.core.domains import SIMPLEX, STOCHASTIC
-from suffice.core.errors import ModelError
+from suffice.core.errors import DataError, ModelError
 from suffice.core.model import parameter, setting
 from suffice.core.types import Data, Floats, Ints, Seed
 from suffice.data.sequence_rows import SequenceRows
 from suffice.data.sequences import as_sequences
-from suffice.models.latent import Latent
+from suffice.models.latent import MOST_ENTRIES, Latent
 from suffice.models.mixture import Mixture
 from suffice.models.sequential import Sequential, state_list
 
@@ -76,6 +76,14 @@ class HMM(Sequential, Latent):
         yield next(lines)
         yield from self._chain_table(range(self.k))
         yield from lines
+
+    def _to_fit(self, data: Data, weights: Data, labels: Data, part: bool = False) -> Any:
+        if (steps := int(as_sequences(data).lengths.max())) * self.k > 4 * MOST_ENTRIES:
+            raise DataError(
+                f"A sequence of {steps:,} steps is too long for {self.k:,} states: their product "
+                f"is limited to {4 * MOST_ENTRIES:,}. Use fewer states, or shorter sequences."
+            )
+        return super()._to_fit(data, weights, labels, part)
 
     def _bank(self, templates: Sequence[Any], context: Context) -> Bank:
         from suffice.banks.hmm import HMMBank

@@ -11,6 +11,7 @@ from suffice.core.model import setting
 from suffice.core.statistics import Each, Sums
 from suffice.core.types import Data
 from suffice.data.arrays import as_weights
+from suffice.data.intake import informative
 from suffice.data.rows import Rows
 from suffice.data.tables import checked_names, column_names, describe_column, in_column, select
 from suffice.families.distribution import Summary
@@ -144,18 +145,19 @@ class Independent(Composite):
             column = rows.column(index)
             with self._naming(index):
                 part._check_rows(column)
-                if part.blanks and len(rows) and np.isnan(column.values).all():
+                if part.blanks and len(rows) and not rows.is_part and np.isnan(column.values).all():
                     raise DataError("every cell is missing. Leave the column out.")
 
-    def summarize(self, data: Data, weights: Data = None) -> Summary:
-        model, rows, n_missing = self._prepare(data, weights)
+    def _summary_of(self, rows: Rows, n_missing: int) -> Summary:
         summaries = Each(
-            p.summarize(own, weights)
-            for p, own in zip(model.parts, model._split(data), strict=True)
+            part._summary_of(*informative(rows.column(j))) for j, part in enumerate(self.parts)
         )
-        return Summary(
-            model, ColumnSummaries(rows.n, summaries), n_missing, rows.extent, len(summaries)
-        )
+        statistic = ColumnSummaries(rows.n, summaries)
+        return Summary(self, statistic, n_missing, rows.extent, len(summaries))
+
+    @property
+    def _one_pass(self) -> bool:
+        return all(part._one_pass for part in self.parts)
 
     def _sample(self, rng: np.random.Generator, n: int) -> Any:
         columns = [part._sample(rng, n) for part in self.parts]

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from suffice.core.errors import ModelError, RowError
+from suffice.core.errors import DataError, ModelError, RowError
 from suffice.core.types import Data
 from suffice.data.rows import Rows
 from suffice.data.symbols import read_labels
@@ -15,6 +15,8 @@ from suffice.models.composite import Composite
 
 #: Far more than data can tell apart, and few enough that a slip of the finger is refused at once.
 MOST_MEMBERS = 2000
+#: The numbers in all the members' covariances or tables together: 4 GB.
+MOST_ENTRIES = 500_000_000
 SPREADS = "cov", "sd", "scale"
 
 
@@ -123,7 +125,20 @@ class Latent(Composite):
         result[states.argsort(kind="stable")] = draws
         return result
 
+    def _check_size(self, rows: Rows) -> None:
+        k, d, first = len(self._children), rows.dimension, self._children[0]
+        symbols = (
+            getattr(part, "symbols", None) or [0] for part in getattr(first, "parts", [first])
+        )
+        own = d * d if hasattr(first, "_centre_and_matrix") else sum(map(len, symbols))
+        if k * own > MOST_ENTRIES:
+            raise DataError(
+                f"{k:,} members of {own:,} numbers each are too many: together they are limited to "
+                f"{MOST_ENTRIES:,}. Use fewer members, columns or symbols."
+            )
+
     def _check_rows(self, rows: Rows) -> None:
+        self._check_size(rows)
         kinds = list(dict.fromkeys(self._children))
         errors = []
         for child in kinds:

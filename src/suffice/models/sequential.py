@@ -194,17 +194,19 @@ class Sequential(Distribution):
             self._step_model._read(sequences.data, _row_weights(sequences, weights)), sequences
         )
 
-    def _prepare(self, data: Data, weights: Data, labels: Data = None) -> tuple[Self, Rows, int]:
+    def _to_fit(
+        self, data: Data, weights: Data, labels: Data, part: bool = False
+    ) -> tuple[Rows, int]:
         sequences = as_sequences(data)
-        model = self._bind(sequences, weights)
-        steps = model._step_model._read(sequences.data, _row_weights(sequences, weights))
-        model._check_rows(steps)
+        steps = self._step_model._read(sequences.data, _row_weights(sequences, weights))
+        steps.is_part = part
+        self._check_rows(steps)
         if labels is not None:
-            steps.labels = model._read_labels(_per_row(labels, sequences), len(steps))
+            steps.labels = self._read_labels(_per_row(labels, sequences), len(steps))
         rows = _ordered(steps, sequences)
         if not (counted := rows.sequence_weights > 0).all():
             rows = rows.pieces(rows.starts[:-1][counted], rows.lengths[counted])
-        return model, rows, int(np.isnan(rows.values).sum()) if rows.gaps else 0
+        return rows, int(np.isnan(rows.values).sum()) if rows.gaps else 0
 
     def logpdf(self, x: Data) -> Any:
         """The log-likelihood of each of `Sequences`, or of a single sequence."""
@@ -212,9 +214,7 @@ class Sequential(Distribution):
         result = self._per_sequence(self._read(x))
         return result if isinstance(x, Sequences) else result[0]
 
-    def loglik(self, data: Data, weights: Data = None) -> float:
-        """The total log-likelihood. `weights` say how many times each sequence counts."""
-        self._require_filled()
+    def _loglik_of(self, data: Data, weights: Data) -> float:
         rows = self._read(data, weights)
         counted = rows.sequence_weights > 0
         return dot(self._per_sequence(rows)[counted], rows.sequence_weights[counted])

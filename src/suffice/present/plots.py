@@ -54,6 +54,7 @@ def plot(
 
         axes = list(Figure(figsize=(12, 3.8), layout="constrained").subplots(1, 3))
     _, rows, _ = best._prepare(data, weights)
+    rows = rows.glimpse
     if mapped:
         return _draw_pair(axes, best, rows)
     if isinstance(best, VonMises) and rows.upper is None:

@@ -54,6 +54,10 @@ def to_floats(column: Column) -> Floats:
     return _gather(column.cast(pa.float64(), safe=False), np.array([np.nan]))
 
 
+def to_integers(column: Column) -> NDArray:
+    return _gather(column.cast(pa.int64(), safe=False), np.zeros(1, np.int64))
+
+
 def to_mask(column: Column) -> Mask:
     """False for null."""
     return _gather(column.cast(pa.uint8()), np.zeros(1, np.uint8)).view(bool)
@@ -73,4 +77,4 @@ def _gather(column: Column, filler: NDArray) -> NDArray:
         np.frombuffer(chunk.buffers()[1], filler.dtype, chunk.offset + len(chunk))[chunk.offset :]
         for chunk in chunks
     ]
-    return np.concatenate([filler[:0], *parts])
+    return parts[0] if len(parts) == 1 else np.concatenate([filler[:0], *parts])

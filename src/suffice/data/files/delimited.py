@@ -4,8 +4,10 @@ import csv
 import io
 import re
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from itertools import islice
+from typing import Self
 
 import numpy as np
 import pyarrow as pa
@@ -17,6 +19,7 @@ from suffice.data.files.arrow import TEXT, as_file
 from suffice.data.files.cells import quote
 from suffice.data.files.delimiter import check_delimiter, find_delimiter
 from suffice.data.files.layout import COMMENT, HEAD_ROWS, Grid, Row, filled_width, find_start
+from suffice.data.threads import thread_count
 
 _LARGEST_BLOCK = 1 << 30
 _ENCODING_REMEDY = "If it is text, name its encoding, such as --encoding cp1252, gb18030 or utf-16."
@@ -29,49 +32,82 @@ def read_delimited(
     decimal: str | None,
     header: bool | None,
 ) -> Grid:
-    data = _to_utf8(data, encoding)
-    csv.field_size_limit(_LARGEST_BLOCK)
-    head = _head(data)
-    if head and (declared := re.match(r'"?sep=(.)"?\W*$', head[0], re.IGNORECASE)):
-        delimiter = delimiter or declared[1]
-        head[0] = "\n"
-    delimiter = check_delimiter(delimiter) if delimiter else find_delimiter(head, decimal)
-
-    notes: list[str] = []
-    rows = list(_rows(iter(head), delimiter, 1, strict=False))
-    start, named = find_start(rows, header, "line", notes)
-    after = next((row.number for row in rows if row.number > start.number), len(head) + 1)
-    first = after if named else start.number
-    offset = sum(len(line.encode()) for line in islice(_lines(data), first - 1))
-    quoted = data.find(b'"', offset) >= 0
-
-    if quoted and len(start.cells) == 1:
-        # This is how pandas and the csv module tell a missing value from a blank line.
-        data = data[:offset] + re.sub(rb'(?m)^""(?=\r?$)', b"NA", data[offset:])
-
-    body = None
-    # Arrow takes neither runs of spaces as one delimiter nor a space before a quote.
-    if delimiter != " " and not any(f'{delimiter} "' in line for line in head):
-        with suppress(pa.ArrowInvalid):
-            block = max(1 << 20, 64 * max(map(len, head)))
-            body = _parse(memoryview(data)[offset:], delimiter, len(start.cells), quoted, block)
-    # A quote left open swallows rows without complaint, so each line must have become a row.
-    if body is not None and (not quoted or len(body) == _count_lines(data) - first + 1):
-        lines = np.arange(first, first + len(body))
-    else:
-        rest = _rows(islice(_lines(data), first - 1, None), delimiter, first, strict=True)
-        even, lines = _even_out(rest, start, named)
-        body = _parse(even, ",", len(start.cells), True, len(even) + 1)
-    return Grid(start.cells if named else None, body, lines, "line", notes, delimiter)
+    data = to_utf8(data, encoding)
+    dialect = Dialect.of(data, delimiter, decimal, header)
+    return dialect.grid(data[dialect.offset :], dialect.first)
 
 
-def _to_utf8(data: bytes, encoding: str | None) -> bytes:
+@dataclass(frozen=True)
+class Dialect:
+    """What the top of a file shows about the rest."""
+
+    delimiter: str
+    start: Row
+    named: bool
+    #: The line, and the byte, at which the rows of data begin.
+    first: int
+    offset: int
+    #: Whether Arrow can cut the lines, and the bytes that it should take at a time.
+    plain: bool
+    block: int
+    notes: list[str]
+
+    @classmethod
+    def of(
+        cls, data: bytes, delimiter: str | None, decimal: str | None, header: bool | None
+    ) -> Self:
+        csv.field_size_limit(_LARGEST_BLOCK)
+        head = _head(data)
+        if head and (declared := re.match(r'"?sep=(.)"?\W*$', head[0], re.IGNORECASE)):
+            delimiter = delimiter or declared[1]
+            head[0] = "\n"
+        delimiter = check_delimiter(delimiter) if delimiter else find_delimiter(head, decimal)
+        notes: list[str] = []
+        rows = list(_rows(iter(head), delimiter, 1, strict=False))
+        start, named = find_start(rows, header, "line", notes)
+        after = next((row.number for row in rows if row.number > start.number), len(head) + 1)
+        first = after if named else start.number
+        offset = sum(len(line.encode()) for line in islice(_lines(data), first - 1))
+        # Arrow takes neither runs of spaces as one delimiter nor a space before a quote.
+        plain = delimiter != " " and not any(f'{delimiter} "' in line for line in head)
+        block = max(1 << 20, 64 * max(map(len, head)))
+        return cls(delimiter, start, named, first, offset, plain, block, notes)
+
+    def grid(self, data: bytes, first: int) -> Grid:
+        """Whole records, from the line `first` on."""
+        quoted, width = b'"' in data, len(self.start.cells)
+        if quoted and width == 1:
+            # This is how pandas and the csv module tell a missing value from a blank line.
+            data = re.sub(rb'(?m)^""(?=\r?$)', b"NA", data)
+        body = None
+        if self.plain:
+            with suppress(pa.ArrowInvalid):
+                body = _parse(data, self.delimiter, width, quoted, self.block)
+        # A quote left open swallows rows without complaint, so each line must have become a row.
+        if body is not None and (not quoted or len(body) == count_lines(data)):
+            lines = np.arange(first, first + len(body))
+        else:
+            csv.field_size_limit(_LARGEST_BLOCK)
+            rest = _rows(_lines(data), self.delimiter, first, strict=True)
+            even, lines = _even_out(rest, self.start, self.named)
+            body = _parse(even, ",", width, True, len(even) + 1)
+        header = self.start.cells if self.named else None
+        return Grid(header, body, lines, "line", self.notes, self.delimiter)
+
+
+@contextmanager
+def decoding(encoding: str | None) -> Iterator[None]:
     try:
-        data = data.decode(encoding or "utf-8").removeprefix("\ufeff").encode()
+        yield
     except UnicodeError:
         raise DataError(f"It is not {encoding or 'UTF-8'} text. {_ENCODING_REMEDY}") from None
     except LookupError:
         raise DataError(f"--encoding {encoding} is not a known text encoding.") from None
+
+
+def to_utf8(data: bytes, encoding: str | None) -> bytes:
+    with decoding(encoding):
+        data = data.decode(encoding or "utf-8").removeprefix("\ufeff").encode()
     if control := re.search(rb"[\x00-\x08]", data[:4096]):
         line = data.count(b"\n", 0, control.start()) + 1
         raise DataError(f"Line {line} has binary data. {_ENCODING_REMEDY}")
@@ -82,7 +118,7 @@ def _lines(data: bytes) -> Iterator[str]:
     return io.TextIOWrapper(io.BytesIO(data), encoding="utf-8", newline="")
 
 
-def _count_lines(data: bytes) -> int:
+def count_lines(data: bytes) -> int:
     lone_returns = data.count(b"\r") - data.count(b"\r\n") if b"\r" in data else 0
     return data.count(b"\n") + lone_returns + (not data.endswith((b"\n", b"\r")))
 
@@ -147,7 +183,11 @@ def _parse(
         return pa.table([pa.nulls(0, TEXT)] * width, names)
     return pyarrow.csv.read_csv(
         as_file(text),
-        pyarrow.csv.ReadOptions(column_names=names, block_size=min(block, _LARGEST_BLOCK)),
+        pyarrow.csv.ReadOptions(
+            column_names=names,
+            block_size=min(block, _LARGEST_BLOCK),
+            use_threads=thread_count() > 1,
+        ),
         pyarrow.csv.ParseOptions(
             delimiter=delimiter, newlines_in_values=quoted, ignore_empty_lines=False
         ),

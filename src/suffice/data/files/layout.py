@@ -2,14 +2,13 @@
 
 import re
 from itertools import chain
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
 from suffice.core.errors import DataError
-from suffice.core.types import Ints
 from suffice.data.files.arrow import from_texts, matches
 from suffice.data.files.cells import Kind, classify, quote
 
@@ -30,7 +29,7 @@ class Grid(NamedTuple):
     header: list[str] | None
     body: pa.Table
     #: The number of each row of `body`, counted in `unit`: "line" or "row".
-    lines: Ints
+    lines: Any
     unit: str
     notes: list[str]
     delimiter: str | None = None

@@ -2,19 +2,21 @@
 
 import os
 import sys
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
-import numpy as np
 import pyarrow as pa
 
 from suffice.core.errors import DataError
-from suffice.data.files.arrow import TEXT, as_file, from_numpy
-from suffice.data.files.cells import Decimal, Kind, classify, seen_mark
+from suffice.data.files.arrow import TEXT, as_file
+from suffice.data.files.cells import Decimal, seen_mark
 from suffice.data.files.delimited import read_delimited
-from suffice.data.files.extras import data_rows
+from suffice.data.files.extras import without_extras
 from suffice.data.files.layout import HEAD_ROWS, Grid
 from suffice.data.files.table import Table
+from suffice.data.threads import thread_count
 
 PARQUET_SUFFIXES = (".parquet", ".pq")
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -34,33 +36,51 @@ def read_table(
     Each option that is left out is worked out from the file, except that text is UTF-8 unless
     `encoding` says otherwise. `sheet` is a name, or a position counted from 1.
     """
-    if decimal not in (None, ".", ","):
-        raise DataError(f"--decimal takes . or , and not {decimal!r}.")
-    suffix = Path(source).suffix.lower()
-    try:
+    with naming_file(source):
         data, origin = _load(source)
         if not data:
             raise DataError("It is empty.")
-        is_parquet = suffix in PARQUET_SUFFIXES or data.startswith(b"PAR1\x15")
-        if suffix == ".xlsx" or data.startswith(_WORKBOOK_SIGNATURES):
+        kind = format_of(source, data[:8])
+        if kind == "workbook":
             from suffice.data.files.workbook import read_workbook
 
-            grid = _without_extras(read_workbook(data, sheet, decimal, header))
+            grid = without_extras(read_workbook(data, sheet, decimal, header))[0]
         elif sheet is not None:
             raise DataError("It is not a workbook, so leave out --sheet.")
-        elif is_parquet:
-            grid = _read_parquet(data)
+        elif kind == "parquet":
+            with parquet_file(as_file(data)) as parquet:
+                body = parquet.read(use_threads=thread_count() > 1)
+            grid = Grid(body.column_names, body, range(1, len(body) + 1), "row", [])
         else:
-            grid = _without_extras(read_delimited(data, encoding, delimiter, decimal, header))
+            grid = without_extras(read_delimited(data, encoding, delimiter, decimal, header))[0]
         if not len(grid.body) or not grid.body.num_columns:
             raise DataError("It has a header but no rows of data.")
+    return table_of(grid, decimal, origin)
+
+
+def table_of(grid: Grid, decimal: str | None, origin: os.stat_result | None) -> Table:
+    if decimal not in (None, ".", ","):
+        raise DataError(f"--decimal takes . or , and not {decimal!r}.")
+    # Semicolons are the sign of a country that writes decimal commas.
+    known = Decimal(decimal, _seen_mark(grid.body), doubt_points=grid.delimiter == ";")
+    return Table(grid, known, origin)
+
+
+def format_of(source: str | Path, start: bytes) -> str:
+    suffix = Path(source).suffix.lower()
+    if suffix == ".xlsx" or start.startswith(_WORKBOOK_SIGNATURES):
+        return "workbook"
+    return "parquet" if suffix in PARQUET_SUFFIXES or start.startswith(b"PAR1\x15") else "text"
+
+
+@contextmanager
+def naming_file(source: str | Path) -> Iterator[None]:
+    try:
+        yield
     except (DataError, OSError) as error:
         name = "standard input" if str(source) == "-" else source
         reason = f"{error.strerror}." if isinstance(error, OSError) else error
         raise DataError(f"Cannot read {name}. {reason}") from None
-    # Semicolons are the sign of a country that writes decimal commas.
-    known = Decimal(decimal, _seen_mark(grid.body), doubt_points=grid.delimiter == ";")
-    return Table(grid, known, origin)
 
 
 def _load(source: str | Path) -> tuple[bytes, os.stat_result | None]:
@@ -72,40 +92,16 @@ def _load(source: str | Path) -> tuple[bytes, os.stat_result | None]:
     return sys.stdin.buffer.read(), origin
 
 
-def _read_parquet(data: bytes) -> Grid:
+@contextmanager
+def parquet_file(source: Any) -> Iterator[Any]:
     from pyarrow.parquet import ParquetFile
 
     try:
-        body = ParquetFile(as_file(data)).read()
+        # Without these, each row group's columns would be read into memory whole.
+        with ParquetFile(source, pre_buffer=False, buffer_size=1 << 20) as parquet:
+            yield parquet
     except (pa.ArrowException, OSError, UnicodeError):
         raise DataError("It is damaged or not a Parquet file.") from None
-    return Grid(body.column_names, body, np.arange(1, len(body) + 1), "row", [])
-
-
-def _without_extras(grid: Grid) -> Grid:
-    body, lines, header = grid.body, grid.lines, grid.header
-    keep = data_rows(body, lines, grid.unit, grid.notes)
-    if not keep.all():
-        inner = np.maximum.accumulate(keep) & np.maximum.accumulate(keep[::-1])[::-1] & ~keep
-        cells = body.column(0).filter(from_numpy(inner)).cast(TEXT).combine_chunks()
-        blanks = lines[inner][classify(cells) == Kind.EMPTY] if len(cells) else []
-        grid = grid._replace(blank=min(blanks, default=None))
-        body, lines = body.filter(from_numpy(keep)), lines[keep]
-    # Trailing separators and a sheet's margins make columns with neither a name nor a value.
-    columns = [
-        j
-        for j, column in enumerate(body.columns)
-        if (header and header[j].strip()) or _has_value(column)
-    ]
-    header = header and [header[j] for j in columns]
-    return grid._replace(header=header, body=body.select(columns), lines=lines)
-
-
-def _has_value(column: pa.ChunkedArray) -> bool:
-    present = column.drop_null()
-    if len(present) and str(present[0]).strip():
-        return True
-    return bool((classify(present.cast(TEXT)) != Kind.EMPTY).any())
 
 
 def _seen_mark(body: pa.Table) -> str | None:

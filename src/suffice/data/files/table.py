@@ -13,11 +13,11 @@ from numpy.typing import NDArray
 from suffice.core.errors import DataError, RowError
 from suffice.core.types import Floats, Mask
 from suffice.data.files import cells
-from suffice.data.files.arrow import TEXT, Column, matches, to_floats, to_mask
+from suffice.data.files.arrow import TEXT, Column, matches, to_floats, to_integers, to_mask
 from suffice.data.files.cells import Decimal, Kind, quote
 from suffice.data.files.layout import Grid
 
-_INDEX_NAME = r"Unnamed: 0|__index_level_\d+__"
+INDEX_NAME = r"Unnamed: 0|__index_level_\d+__"
 _SAMPLE_ROWS = 1000
 
 
@@ -52,9 +52,13 @@ class Table:
         self.notes = grid.notes
         self.decimal = decimal
         self.origin = origin
-        self._lines, self._unit = grid.lines, grid.unit
+        self.lines, self.unit = grid.lines, grid.unit
         #: Where the first blank row between rows of data was, if any was.
         self.first_blank = grid.blank and f"{grid.unit} {grid.blank}"
+        #: The positions of the columns that have been asked for.
+        self.used: set[int] = set()
+        #: In a piece of a file, the columns that hold numbers at its top.
+        self.numeric_above: list[str] | None = None
         self._exact: dict[str, list[int]] = {}
         self._loose: dict[str, list[int]] = {}
         for j, name in enumerate(self.names):
@@ -67,10 +71,12 @@ class Table:
 
     def place(self, row: int) -> str:
         """Where a data row, counted from 0, is in the file: "line 17" or "row 17"."""
-        return f"{self._unit} {self._lines[row]}"
+        return f"{self.unit} {self.lines[row]}"
 
     def numeric_names(self) -> list[str]:
         """The columns that are meant as numbers, even if some of their cells are not."""
+        if self.numeric_above is not None:
+            return self.numeric_above
         return [name for j, name in enumerate(self.names) if self._is_measured(j)]
 
     def numbers(self, name: str) -> Floats:
@@ -81,16 +87,25 @@ class Table:
             self._refuse(j, matches(standard, "^[<>]"), "is a limit, but a number is needed here.")
         return values
 
-    def bounds(self, name: str) -> Bounds:
-        """A column with limits such as <150. Open ends are infinite, and missing ones NaN."""
+    def numbers_or_bounds(self, name: str) -> tuple[Floats, Bounds | None]:
+        """The values; and their ends, infinite where open, if some are limits such as <150."""
         values, standard = self._read(self._position(name))
-        if standard is None:
-            return Bounds(values, values.copy(), np.zeros(self.n_rows, bool))
-        return Bounds(
+        if standard is None or not matches(standard, "^[<>]").any():
+            return values, None
+        return values, Bounds(
             np.where(matches(standard, "^<"), -np.inf, values),
             np.where(matches(standard, "^>"), np.inf, values),
             matches(standard, "^[<>][^=]"),
         )
+
+    def typed(self, name: str) -> NDArray | None:
+        """A column that the file itself stores as numbers or times, with all its digits."""
+        column = self.columns[self._position(name)]
+        if column.null_count or not (
+            pa.types.is_integer(column.type) or pa.types.is_timestamp(column.type)
+        ):
+            return to_floats(column) if is_number_type(column) else None
+        return to_integers(column)
 
     def events(self, name: str) -> Floats:
         """1 for 1, true or yes; 0 for 0, false or no; NaN where missing."""
@@ -131,13 +146,14 @@ class Table:
         if len(found) > 1:
             listing = " and ".join(f"{j + 1} ({quote(self.names[j])})" for j in found[:5])
             raise DataError(f"{name!r} names columns {listing}. Rename all but one of them.")
+        self.used.add(found[0])
         return found[0]
 
     def _is_measured(self, j: int) -> bool:
         column = self.columns[j]
         if not (is_number_type(column) or column.type in (TEXT, pa.string())):
             return False
-        may_be_index = re.fullmatch(_INDEX_NAME + "|" * (j == 0), self.header[j].strip())
+        may_be_index = re.fullmatch(INDEX_NAME + "|" * (j == 0), self.header[j].strip())
         # A wider look is needed only if the column starts with missing cells.
         for sample in (column[:_SAMPLE_ROWS], column):
             values = cells.plain_numbers(sample, Decimal())

@@ -2,9 +2,9 @@
 
 import os
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from itertools import count
+from itertools import chain, count
 from pathlib import Path
 from typing import BinaryIO
 
@@ -39,41 +39,63 @@ def write_table(table: Table, added: Mapping[str, ArrayLike], destination: str |
 
     Returns the names of the added columns, in which a name already taken has become `name_2`.
     """
+    write_tables(iter([(table, added)]), destination)
+    return _free_names(list(added), table.names)
+
+
+def write_tables(
+    parts: Iterator[tuple[Table, Mapping[str, ArrayLike]]], destination: str | Path
+) -> None:
+    """As `write_table`, for a table that comes some rows at a time."""
     suffix = Path(destination).suffix.lower()
     is_parquet = suffix in PARQUET_SUFFIXES
     if not is_parquet and suffix not in _DELIMITERS:
         raise DataError(f"Cannot write {destination}. End its name in .csv, .tsv or .parquet.")
-    names = _free_names(list(added), table.names)
-    new = [_added_column(name, values, table.n_rows) for name, values in added.items()]
-    numeric = set(table.numeric_names())
-    columns = []
-    for j, column in enumerate(table.columns):
-        if not is_number_type(column) and table.names[j] in numeric:
-            column = _with_points(table.text(j), table.decimal)
-            column = _as_numbers(column) if is_parquet else column
-        elif not is_number_type(column) and not is_parquet:
-            column = table.text(j)
-        columns.append(column)
-    output = pa.table([*columns, *new], [*table.header, *names])
-
+    if (first := next(parts, None)) is None:
+        raise DataError("There are no rows to write.")
+    outputs = (_widened(*part, is_parquet) for part in chain([first], parts))
     if str(destination) == "-":
         sys.stdout.flush()
-        _write_text(output, ",", sys.stdout.buffer)
-        return names
+        return _write_text(outputs, ",", sys.stdout.buffer)
     try:
         existing = os.stat(destination) if os.path.isfile(destination) else None
-        if table.origin and existing and os.path.samestat(table.origin, existing):
+        if first[0].origin and existing and os.path.samestat(first[0].origin, existing):
             raise DataError(f"{destination} is the input file. Write to another file.")
         with atomic_write(destination) as file:
             if is_parquet:
-                from pyarrow import parquet
-
-                parquet.write_table(output, file)
+                _write_parquet(outputs, file)
             else:
-                _write_text(output, _DELIMITERS[suffix], file)
+                _write_text(outputs, _DELIMITERS[suffix], file)
     except OSError as error:
         raise DataError(f"Cannot write {destination}. {error.strerror or error}.") from None
-    return names
+
+
+def _widened(table: Table, added: Mapping[str, ArrayLike], is_parquet: bool) -> pa.Table:
+    new = [_added_column(name, values, table.n_rows) for name, values in added.items()]
+    numeric, columns = set(table.numeric_names()), []
+    for j, column in enumerate(table.columns):
+        if not is_number_type(column) and table.names[j] in numeric:
+            column = _with_points(table.text(j), table.decimal)
+            column = _as_numbers(column, table.numeric_above is None) if is_parquet else column
+        elif not is_number_type(column) and not is_parquet:
+            column = table.text(j)
+        columns.append(column)
+    return pa.table([*columns, *new], [*table.header, *_free_names(list(added), table.names)])
+
+
+def _write_parquet(tables: Iterator[pa.Table], file: BinaryIO) -> None:
+    from pyarrow.parquet import ParquetWriter
+
+    first = next(tables)
+    with ParquetWriter(file, first.schema) as writer:
+        for table in chain([first], tables):
+            for own, wanted in zip(table.schema, first.schema, strict=True):
+                if own.type != wanted.type and wanted.type != TEXT:
+                    raise DataError(
+                        f"Column {own.name!r} holds numbers at first and other text later, which "
+                        "one Parquet column cannot. Write a .csv file."
+                    )
+            writer.write_table(table.cast(first.schema))
 
 
 def _free_names(wanted: list[str], own: list[str]) -> list[str]:
@@ -103,22 +125,26 @@ def _with_points(text: Column, decimal: Decimal) -> Column:
     return text
 
 
-def _as_numbers(text: Column) -> Column:
+def _as_numbers(text: Column, all_rows: bool) -> Column:
     """Typed as numbers, unless that would lose a limit, a word or a digit of an identifier."""
     tidied = cells.tidy(text)
     if not matches(tidied, r"^(0\d|-?\d{16,}$)").any():
-        for number_type in (pa.int64(), pa.float64()):
+        # Whole numbers in some rows do not show that later ones are.
+        for number_type in (pa.int64(), pa.float64())[not all_rows :]:
             with suppress(pa.ArrowInvalid):
                 return tidied.cast(number_type)
     return text
 
 
-def _write_text(table: pa.Table, delimiter: str, file: BinaryIO) -> None:
+def _write_text(tables: Iterator[pa.Table], delimiter: str, file: BinaryIO) -> None:
     # Arrow's own writer would put quotes around every number that is held as text.
-    header = _field(from_texts(table.column_names)).to_pylist()
+    first = next(tables)
+    header = _field(from_texts(first.column_names)).to_pylist()
     file.write(f"{delimiter.join(header)}\n".encode())
-    for start in range(0, len(table), _BATCH_ROWS):
-        fields = map(_field, table.slice(start, _BATCH_ROWS).columns)
+    for batch in (b for table in chain([first], tables) for b in table.to_batches(_BATCH_ROWS)):
+        if not len(batch):
+            continue
+        fields = map(_field, batch.columns)
         lines = pc.binary_join_element_wise(*fields, literal(delimiter), null_handling="replace")
         file.write(("\n".join(lines.to_pylist()) + "\n").encode())
     file.flush()

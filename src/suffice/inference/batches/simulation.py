@@ -39,7 +39,8 @@ class Grid:
 
 def counts_rows(rows: Rows) -> bool:
     """Whether the weights are whole, so that they say how often each row was seen."""
-    return rows.given_weights is None or not (rows.given_weights % 1).any()
+    plain = rows.glimpse is rows and rows.given_weights is None
+    return plain or not rows.reduce(lambda block: (block.weights % 1).any())
 
 
 def blank_design(model: Any, n: int) -> Rows:

@@ -74,6 +74,11 @@ def bad_fit_note(fit: Fit) -> str | None:
     """A warning if Anderson and Darling's test rejects the model at 1%, found with little work."""
     try:
         with np.errstate(all="ignore"):
+            if hasattr(fit._source, "survey"):
+                # A stream is judged by its sample, and the fit to that.
+                rows, how = fit._source.survey.drawn, fit.method
+                estimate = estimate_from(fit.template, rows, how, refit_options(fit))
+                fit = Fit(fit.template, estimate, how, rows, 0, fit._options)
             trial = _Trial(fit, _LIMITING // 4, _MOST_TESTED // 2, 0)
             name = "ad" if "ad" in trial.names else "chi2"
             result = trial.run(_QUICK_RESAMPLES, stop_for=name)

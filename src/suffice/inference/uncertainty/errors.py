@@ -44,11 +44,11 @@ def information_of(fit: Fit, kind: str) -> Information:
 def are_quick(fit: Fit, patience: float) -> bool:
     """Whether a fit by EM can have its standard errors measured at once."""
     model, rows = fit.model, fit._source
+    if rows.glimpse is not rows:
+        return False
     members = len(getattr(model, "_children", ())) or 1
     per_row = fit.n_params + members * (members if model._sequential else 1)
-    work = len(rows) * (
-        per_row**0.5 * members + 8 * (rows.gaps or rows.upper is not None) * per_row
-    )
+    work = len(rows) * (per_row**0.5 * members + 8 * (rows.gaps or rows.censored) * per_row)
     if 2 * fit.n_params * (work + _OVERHEAD * len(fit.params)) > _QUICK * patience:
         return False
     try:

@@ -16,6 +16,7 @@ from suffice.core.types import Floats, Mask
 from suffice.data.rows import Rows
 from suffice.data.sequence_rows import SequenceRows
 from suffice.inference.batches.simulation import counts_rows
+from suffice.inference.batches.stack import case_weights, count_cases
 from suffice.inference.uncertainty.chart import Chart, by_name, flattened
 from suffice.inference.uncertainty.slopes import slopes
 
@@ -139,10 +140,10 @@ def _vanishing(template: Any, model: Any, rows: Rows) -> dict[str, Mask]:
     params, domains = model.params, model._domains
     names = [name for name in template.blanks if isinstance(domains[name], Simplex)]
     found = slopes(template, model, rows) if names else {}
-    least = _VANISHED * min(rows.weights.mean(), 1.0)
+    least = _VANISHED * min(rows.glimpse.weights.mean(), 1.0)
     result = {name: params[name] * found[name] < least for name in names}
     # One sequence's likelihood is linear in `initial`, so it peaks in a corner.
-    if isinstance(rows, SequenceRows) and len(rows.starts) == 2:
+    if isinstance(rows, SequenceRows) and rows.reduce(count_cases) == 1:
         result["initial"] = np.ones(len(model.initial), bool)
     return result
 
@@ -161,7 +162,10 @@ def curvature(chart: Chart, rows: Rows) -> Floats:
 def outer_products(chart: Chart, rows: Rows, counted: bool = True) -> Floats:
     """The sum of the squared gradients of the independent parts of the data."""
     # A few long sequences are cut into stretches, whose gradients are nearly independent.
-    few = isinstance(rows, SequenceRows) and rows.sequence_weights.sum() < MANY_SEQUENCES
+    few = (
+        isinstance(rows, SequenceRows)
+        and rows.reduce(lambda block: case_weights(block).sum()) < MANY_SEQUENCES
+    )
     longest = math.isqrt(len(rows)) if few else len(rows)
 
     def of_block(block: Any) -> Floats:

@@ -1,0 +1,67 @@
+"""A command's input: a table in memory or, if it is large, a stream."""
+
+import os
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from suffice.cli.reading import Reading
+from suffice.cli.reporting import check_outputs
+from suffice.core.errors import DataError
+from suffice.core.progress import Progress
+from suffice.data.files import Table, read_table
+from suffice.data.files.pieces import File
+from suffice.data.streams.scan import Reader, matching_paths, parsed_once, tables_of
+
+#: A file of more bytes, or a Parquet file of more bytes once it is read, is streamed.
+LARGE = 2**26
+
+
+class Source:
+    """`table` has the names of the columns and, unless there are `files`, all the rows."""
+
+    def __init__(
+        self, name: str, reading: Reading, outputs: Sequence[Any], also: Any, whole: bool
+    ) -> None:
+        paths = [name] if name == "-" else matching_paths(name)
+        check_outputs([*paths, *filter(None, [also])], list(outputs))
+        self.reading, self.files = reading, []
+        regular = all(map(os.path.isfile, paths))
+        if reading.scheduler and os.path.exists(name) + (name == "-") and not regular:
+            raise DataError("With --scheduler the workers read the file, so it cannot be a pipe.")
+        if len(paths) > 1 or reading.scheduler or (regular and not whole and _is_large(paths[0])):
+            self.files = [File(path, **reading.options) for path in paths]
+        self.table = self.files[0].head if self.files else read_table(paths[0], **reading.options)
+
+    def read(self, reader: Reader) -> tuple[Any, dict[str, Any]]:
+        """The data and their extra columns by role, which a stream holds itself."""
+        if not self.files:
+            return reader(self.table)
+        stream = tables_of(self.files, reader)
+        if not self.reading.scheduler:
+            return parsed_once(self.files, stream), {}
+        from suffice.data.streams.cluster import Tasks, connected
+
+        self.reading.resources.enter_context(connected(self.reading.scheduler))
+        return Tasks.of_local(stream).kept(), {}
+
+    def tables(self) -> Iterator[tuple[int, Table]]:
+        """All the columns, some rows at a time, each with the number of its file."""
+        if not self.files:
+            yield 0, self.table
+        with Progress("Writing") as progress:
+            for number, file in enumerate(self.files):
+                if file.head.names != self.table.names:
+                    raise DataError(f"{file.name} has other columns than {self.files[0].name}.")
+                pieces = file.pieces(len(self.table.names))
+                for at, piece in enumerate(pieces):
+                    progress.show(f"{file.name}, {at / len(pieces):.0%}")
+                    yield from ((number, table) for table in piece(None) if table.n_rows)
+
+
+def _is_large(path: str) -> bool:
+    if (size := os.path.getsize(path)) > LARGE or size < LARGE / 1000:
+        return size > LARGE
+    # Parquet can be many times smaller than its numbers.
+    with open(path, "rb") as file:
+        packed = file.read(4) == b"PAR1"
+    return packed and 8 * sum((own := File(path)).groups) * len(own.head.names) > 2 * LARGE

@@ -1,0 +1,1 @@
+"""Data that are read piece by piece: files, iterators, mapped arrays and Dask collections."""

@@ -1,0 +1,98 @@
+"""Where a stream's items wait between passes: in memory, or in a temporary file."""
+
+import os
+import pickle
+import tempfile
+import threading
+import weakref
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+from suffice.core.errors import DataError
+
+#: Small data are converted once, and large ones again in each pass.
+_KEPT_BYTES = 2**26
+
+Piece = Callable[[], Iterable[Any]]
+
+
+class Store:
+    def put(self, item: Any) -> Any:
+        """A mark by which to get the item back; None if there is no room."""
+        raise NotImplementedError
+
+    def items(self, marks: Iterable[Any]) -> Iterator[Any]:
+        raise NotImplementedError
+
+    def keeping(self, piece: Piece) -> Piece:
+        return _Kept(self, piece)
+
+
+class _Kept:
+    def __init__(self, store: Store, piece: Piece) -> None:
+        self.store, self.piece = store, piece
+        self.marks: list[Any] | None = None
+
+    def __call__(self) -> Iterator[Any]:
+        if self.marks is not None:
+            yield from self.store.items(self.marks)
+            return
+        marks = []
+        for item in self.piece():
+            marks.append(self.store.put(item))
+            yield item
+        self.marks = None if any(mark is None for mark in marks) else marks
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _same, (self.piece,)
+
+
+def _same(piece: Piece) -> Piece:
+    return piece
+
+
+class Memory(Store):
+    used = 0
+
+    def put(self, item: Any) -> Any:
+        self.used += item.values.nbytes
+        return item if self.used <= _KEPT_BYTES else None
+
+    def items(self, marks: Iterable[Any]) -> Iterator[Any]:
+        return iter(marks)
+
+
+class Spool(Store):
+    """A file with no name, which the system removes however the process ends."""
+
+    def __init__(self) -> None:
+        self._file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
+        self._lock, self._owner = threading.Lock(), os.getpid()
+        weakref.finalize(self, self._file.close)
+
+    def put(self, item: Any) -> Any:
+        # A forked child shares the file, so only its parent may add to it.
+        if os.getpid() != self._owner:
+            return None
+        record = memoryview(pickle.dumps(item, pickle.HIGHEST_PROTOCOL))
+        with self._lock:
+            mark = self._file.seek(0, os.SEEK_END), len(record)
+            try:
+                while record:
+                    record = record[self._file.write(record) :]
+            except OSError as error:
+                raise DataError(
+                    f"Parsed rows cannot be kept in {tempfile.gettempdir()}: {error.strerror}. "
+                    "Set TMPDIR to a folder with room, or use Parquet."
+                ) from None
+        return mark
+
+    def items(self, marks: Iterable[Any]) -> Iterator[Any]:
+        return (pickle.loads(self._read(*mark)) for mark in marks)
+
+    def _read(self, start: int, length: int) -> bytes:
+        if hasattr(os, "pread"):
+            return os.pread(self._file.fileno(), length, start)
+        with self._lock:
+            self._file.seek(start)
+            return self._file.read(length)
