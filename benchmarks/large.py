@@ -37,11 +37,10 @@ def write(folder, gigabytes):
 
 def fit(kind, *paths):
     """Run in a process of its own, so that the peak is this fit's."""
-    from suffice.estimators import LDA
 
     def run(rows):
         if kind == "LDA":
-            return LDA().fit(rows, "state")
+            return sf.estimators.LDA().fit(rows, "state")
         if kind == "mixture":
             return sf.fit(sf.Mixture(sf.MultivariateNormal(), 4), rows)
         return sf.fit(CHAIN._blanked(), sf.Sequences.from_frame(rows, by="id"))

@@ -9,7 +9,7 @@ from suffice.cli.reporting import check_outputs
 from suffice.core.errors import DataError
 from suffice.core.progress import Progress
 from suffice.data.files import Table, read_table
-from suffice.data.files.pieces import File
+from suffice.data.files.pieces import File, open_files
 from suffice.data.streams.scan import Reader, matching_paths, parsed_once, tables_of
 
 #: A file of more bytes, or a Parquet file of more bytes once it is read, is streamed.
@@ -29,7 +29,7 @@ class Source:
         if reading.scheduler and os.path.exists(name) + (name == "-") and not regular:
             raise DataError("With --scheduler the workers read the file, so it cannot be a pipe.")
         if len(paths) > 1 or reading.scheduler or (regular and not whole and _is_large(paths[0])):
-            self.files = [File(path, **reading.options) for path in paths]
+            self.files = open_files(paths, **reading.options)
         self.table = self.files[0].head if self.files else read_table(paths[0], **reading.options)
 
     def read(self, reader: Reader) -> tuple[Any, dict[str, Any]]:

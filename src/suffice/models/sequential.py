@@ -298,6 +298,5 @@ def _ordered(steps: Rows, sequences: Sequences) -> SequenceRows:
             "A sequence of several variables must be a table, with a row for each step."
         )
     positions = sequences.positions
-    return SequenceRows(
-        steps if positions is None else steps[positions], sequences.starts, positions
-    )
+    in_order = positions is None or (positions[1:] > positions[:-1]).all()
+    return SequenceRows(steps if in_order else steps[positions], sequences.starts, positions)

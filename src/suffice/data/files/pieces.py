@@ -17,7 +17,7 @@ from suffice.data.files.delimited import Dialect, count_lines, decoding, to_utf8
 from suffice.data.files.extras import without_extras
 from suffice.data.files.layout import Grid
 from suffice.data.files.read import format_of, naming_file, parquet_file, read_table, table_of
-from suffice.data.files.table import Table
+from suffice.data.files.table import Table, loose
 from suffice.data.threads import thread_count
 
 #: The bytes of text in a piece; and the numbers in a batch, and in a piece, of Parquet.
@@ -32,24 +32,33 @@ class File:
 
     head: Table
 
-    def __init__(self, path: str, batch_rows: int | None = None, **options: Any) -> None:
+    def __init__(
+        self, path: str, batch_rows: int | None = None, first: "File | None" = None, **options: Any
+    ) -> None:
+        """`first` is an earlier file of the same data, which settles what holds numbers."""
         self.path, self.name = os.path.abspath(path), path
         self._original, self.batch_rows, self.options = self.path, batch_rows, options
         with naming_file(path), open(path, "rb") as file:
             self.origin, self.kind = os.stat(path), format_of(path, file.read(8))
-        if self.kind == "text" and self.origin.st_size and options.get("sheet") is None:
-            with naming_file(path):
-                self._open_text()
-        elif self.kind == "parquet" and options.get("sheet") is None:
-            with naming_file(path), parquet_file(path) as parquet:
-                self.groups = [
-                    parquet.metadata.row_group(j).num_rows for j in range(parquet.num_row_groups)
-                ]
-                body = next(parquet.iter_batches(1000), None) or parquet.schema_arrow.empty_table()
-            self.head = table_of(_grid(pa.table(body), 1), options.get("decimal"), self.origin)
-        else:
+        if self.kind == "workbook" or not self.origin.st_size or options.get("sheet") is not None:
             self.kind, self.head = "whole", read_table(path, **options)
-        self.head.numeric_above = self.head.numeric_names()
+        else:
+            with naming_file(path):
+                self._open_text() if self.kind == "text" else self._open_parquet(first is None)
+        if first is None:
+            self.head.numeric_above = self.head.numeric_names()
+        else:
+            numeric = set(map(loose, first.head.numeric_names()))
+            self.head.numeric_above = [name for name in self.head.names if loose(name) in numeric]
+
+    def _open_parquet(self, with_rows: bool) -> None:
+        with parquet_file(self.path) as parquet:
+            groups = map(parquet.metadata.row_group, range(parquet.num_row_groups))
+            self.groups = [group.num_rows for group in groups]
+            top = next(parquet.iter_batches(1000), None) if with_rows else None
+            schema = parquet.schema_arrow
+        body = pa.Table.from_batches([] if top is None else [top], schema)
+        self.head = table_of(_grid(body, 1), self.options.get("decimal"), self.origin)
 
     @property
     def most_lines(self) -> int:
@@ -135,6 +144,11 @@ class File:
         said = {note[:16] for note in self.head.notes}
         self.head.notes += [note for note in grid.notes if note[:16] not in said]
         yield self._table(grid)
+
+
+def open_files(paths: list[str], batch_rows: int | None = None, **options: Any) -> list[File]:
+    first = File(paths[0], batch_rows, **options)
+    return [first, *[File(path, batch_rows, first, **options) for path in paths[1:]]]
 
 
 def _remove(path: str, owner: int) -> None:

@@ -53,7 +53,11 @@ class Batch:
 
 
 def _taken(data: Any, rows: Any) -> Any:
-    return taken_rows(data if isinstance(data, Censored) else joined_rows([data]), rows)
+    if isinstance(data, dict):
+        return {name: _taken(column, rows) for name, column in data.items()}
+    return taken_rows(
+        data if isinstance(data, Censored | np.ndarray) else joined_rows([data]), rows
+    )
 
 
 def joined(batches: Sequence[Batch]) -> Batch:

@@ -11,7 +11,7 @@ import numpy as np
 
 from suffice.core.errors import DataError
 from suffice.data.censored import Censored
-from suffice.data.files.pieces import File, Piece
+from suffice.data.files.pieces import File, Piece, open_files
 from suffice.data.files.table import INDEX_NAME, Table, loose
 from suffice.data.sequences import joined_rows
 from suffice.data.streams.batch import SOURCE, Batch
@@ -43,7 +43,7 @@ def scan(
         raise TypeError(f"scan takes no option {min(unknown)!r}.")
     if not (batch_rows is None or (isinstance(batch_rows, int | np.integer) and batch_rows > 0)):
         raise DataError(f"batch_rows must be a whole number, 1 or more, not {batch_rows!r}.")
-    files = [File(name, batch_rows, **options) for name in matching_paths(path)]
+    files = open_files(matching_paths(path), batch_rows, **options)
     return Scan(files, [columns] if isinstance(columns, str) else columns)
 
 

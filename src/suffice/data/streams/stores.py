@@ -17,8 +17,10 @@ Piece = Callable[[], Iterable[Any]]
 
 
 class Store:
+    is_full = False
+
     def put(self, item: Any) -> Any:
-        """A mark by which to get the item back; None if there is no room."""
+        """A mark by which to get the item back; None if it cannot be kept."""
         raise NotImplementedError
 
     def items(self, marks: Iterable[Any]) -> Iterator[Any]:
@@ -34,7 +36,7 @@ class _Kept:
         self.marks: list[Any] | None = None
 
     def __call__(self) -> Iterator[Any]:
-        if self.marks is not None:
+        if self.marks is not None and not self.store.is_full:
             yield from self.store.items(self.marks)
             return
         marks = []
@@ -52,14 +54,22 @@ def _same(piece: Piece) -> Piece:
 
 
 class Memory(Store):
-    used = 0
+    """It holds all of a stream, or none of it."""
+
+    def __init__(self) -> None:
+        self._used = 0
+        self._items: dict[int, Any] = {}
 
     def put(self, item: Any) -> Any:
-        self.used += item.values.nbytes
-        return item if self.used <= _KEPT_BYTES else None
+        self._used += item.values.nbytes
+        if self._used > _KEPT_BYTES:
+            self.is_full, self._items = True, {}
+        else:
+            self._items[id(item)] = item
+        return id(item)
 
     def items(self, marks: Iterable[Any]) -> Iterator[Any]:
-        return iter(marks)
+        return (self._items[mark] for mark in marks)
 
 
 class Spool(Store):
