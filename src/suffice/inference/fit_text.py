@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from suffice.core.model import Model
 from suffice.core.text import estimate_text, interval_text, table
 from suffice.inference.uncertainty.chart import by_name, flattened
 from suffice.models.latent import Latent
@@ -88,12 +87,10 @@ def estimates_text(fit: "Fit") -> str:
 
 
 def _lines(fit: "Fit", intervals: dict[str, Any] | None, heading: str) -> Iterator[Sequence[str]]:
-    # Members that have members of their own do not fit in a column each.
     members = getattr(fit.model, "_children", ())
-    nested = any(isinstance(member, Latent) for member in members)
     if intervals is None and not (fit._shows_errors() and all(m._parametric for m in members)):
-        yield from Model._table(fit.model) if nested else fit.model._table()
-    elif intervals is None and isinstance(fit.model, Latent) and not nested:
+        yield from fit.model._table()
+    elif intervals is None and isinstance(fit.model, Latent):
         yield from _member_lines(fit)
     else:
         yield "parameter", "estimate ± se", heading

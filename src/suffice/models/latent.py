@@ -92,12 +92,25 @@ class Latent(Composite):
             )
         return count
 
+    def _irregular(self, blanks: Sequence[str]) -> dict[str, str]:
+        found: dict[str, str] = {}
+        for index, child in enumerate(self._children):
+            prefix = self._prefix(index) + "."
+            own = [name.removeprefix(prefix) for name in blanks if name.startswith(prefix)]
+            found |= {prefix + name: why for name, why in child._irregular(own).items()}
+        return found
+
     def _smoothed(self, filled: Self, n: float) -> Self:
         return super()._smoothed(filled, n / len(self._children))
 
     def _members_table(self, heading: str) -> Iterator[Sequence[str]]:
         """A column for each child. The first line is the heading."""
-        columns = [dict(islice(child._table(), 1, 100)) for child in self._children]
+        # A table of members has no single column, so theirs are listed a number to a line.
+        tables: Iterator[Any] = (
+            Composite._table(child) if isinstance(child, Composite) else child._table()
+            for child in self._children
+        )
+        columns = [dict(islice(table, 1, 100)) for table in tables]
         yield heading, *map(str, range(len(columns)))
         for label in dict.fromkeys(label for column in columns for label in column):
             yield label, *[column.get(label, "") for column in columns]

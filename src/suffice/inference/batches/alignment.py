@@ -17,50 +17,53 @@ from suffice.models.latent import Latent
 #: Members are matched by which of this many rows they claim.
 _PROBES = 500
 
+Adjustment = Callable[[Any], Any]
 
-def aligner(template: Any, reference: Any) -> Callable[[Any], Any] | None:
+
+def aligner(template: Any, reference: Any) -> Adjustment | None:
     """A function that reorders fits of `template` to match `reference`, if they have an order."""
+    if isinstance(template, VonMises):
+        return partial(_unwrapped, reference)
+    pairs = zip(*(getattr(m, "_children", ()) for m in (template, reference)), strict=True)
+    inner = [aligner(*pair) for pair in pairs]
     if not isinstance(template, Latent):
-        parts = getattr(template, "parts", [template])
-        circular = any(isinstance(part, VonMises) for part in parts)
-        return partial(_unwrapped, reference) if circular else None
-    rng = np.random.default_rng(0)
-    simulators = [
-        Simulator(child, blank_design(child, max(_PROBES // len(reference._children), 20)))
-        for child in reference._children
-    ]
-    probes = Rows(np.concatenate([part.draw(1, rng).rows.values for part in simulators]))
-    return partial(_aligned, template, reference, probes)
+        return partial(_within, inner) if any(inner) else None
+    rng, size = np.random.default_rng(0), max(_PROBES // len(inner), 20)
+    draws = (Simulator(c, blank_design(c, size)).draw(1, rng) for c in reference._children)
+    probes = Rows(np.concatenate([stack.rows.values for stack in draws]))
+    return partial(_aligned, template, probes, _claims(reference, probes), inner)
 
 
-def _unwrapped(reference: Any, model: Any) -> Any:
-    """With each angle on the same turn of the circle as the reference's."""
-    if isinstance(model, VonMises):
-        return model._with(loc=reference.loc + math.remainder(model.loc - reference.loc, math.tau))
-    if hasattr(model, "parts"):
-        return model._with(parts=tuple(map(_unwrapped, reference.parts, model.parts)))
-    return model
+def _unwrapped(reference: VonMises, model: VonMises) -> VonMises:
+    """With its angle on the same turn of the circle as the reference's."""
+    return model._with(loc=reference.loc + math.remainder(model.loc - reference.loc, math.tau))
 
 
+def _within(inner: list[Adjustment | None], model: Any) -> Any:
+    pairs = zip(inner, model._children, strict=True)
+    children = tuple(adjust(child) if adjust else child for adjust, child in pairs)
+    return model._with(**{model._children_field: children})
+
+
+@np.errstate(all="ignore")
 def _claims(model: Any, probes: Rows) -> Floats:
     return np.nan_to_num(softmax(model._scorer.members.log_likelihoods(probes), axis=0))
 
 
-def _aligned(template: Any, reference: Any, probes: Rows, model: Any) -> Any:
+def _aligned(
+    template: Any, probes: Rows, claims: Floats, inner: list[Adjustment | None], model: Any
+) -> Any:
     from scipy.optimize import linear_sum_assignment
 
-    if not isinstance(template, Latent):
-        return _unwrapped(reference, model)
     blanks = template._children
     alike = np.array([[first == second for second in blanks] for first in blanks])
-    overlap = _claims(reference, probes) @ _claims(model, probes).T
+    overlap = claims @ _claims(model, probes).T
     order = linear_sum_assignment(np.where(alike, overlap, -np.inf), maximize=True)[1]
-    if not _is_symmetry(template, order):
-        order = np.arange(len(blanks))
-    members = zip(blanks, reference._children, order, strict=True)
-    children = tuple(_aligned(b, r, probes, model._children[j]) for b, r, j in members)
-    own = {name: _permuted(vars(model)[name], order) for name in model._declared}
-    return model._with(**model._accept(own), **{model._children_field: children})
+    if _is_symmetry(template, order):
+        own = {name: _permuted(vars(model)[name], order) for name in model._declared}
+        children = tuple(model._children[j] for j in order)
+        model = model._with(**model._accept(own), **{model._children_field: children})
+    return _within(inner, model)
 
 
 def _permuted(array: Any, order: Ints) -> Any:
