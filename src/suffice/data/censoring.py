@@ -26,6 +26,7 @@ class Censoring:
         starts, stops, shares = empirical_masses(rows, whole)
         below = np.append(0.0, shares.cumsum())
         inside = starts.searchsorted(self.lower, "left" if whole else "right")
+        inside[self.lower == -np.inf] = 0
         masses = below[stops.searchsorted(self.upper, "right")] - below[inside]
         chances = ranges.weights / np.maximum(rows.n * masses, ranges.weights)
         self._begun = np.append(0.0, chances.cumsum())
