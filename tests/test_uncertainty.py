@@ -187,7 +187,8 @@ def test_a_large_fit_prints_without_its_errors():
 def test_an_hmm_of_mixtures_prints():
     truth = sf.HMM([PAIR, two(sf.Normal(9, 1), sf.Normal(14, 1), 0.5)], None, [0.5, 0.5], MOVES)
     fit = sf.fit(truth._blanked(), truth.sample(300, 0), start=truth)
-    assert "emissions[1].components[0].mean" in repr(fit)
+    (line,) = (line for line in repr(fit).splitlines() if line.startswith("components[0].mean"))
+    assert line.count("±") == 2
 
 
 def test_later_changes_to_the_data_are_harmless_or_refused():
@@ -365,3 +366,78 @@ def test_the_bootstrap_holds_few_resamples_at_once():
 def test_bad_requests(request_, message):
     with pytest.raises(sf.SufficeError, match=message):
         request_(sf.fit(sf.Normal(), sf.Normal().summarize([1, 2, 4])))
+
+
+def test_nested_members_are_tabled_and_aligned():
+    far = sf.Mixture([sf.Normal(40, 1), sf.Normal(46, 3)], weights=[0.5, 0.5])
+    wide_first = sf.Mixture([sf.Normal(0, 1.1), sf.Normal(5, 1)], weights=[0.5, 0.5])
+    wide_last = sf.Mixture([sf.Normal(0, 1), sf.Normal(5, 1.1)], weights=[0.5, 0.5])
+    truth, refit = (sf.Mixture([m, far], weights=[0.5, 0.5]) for m in (wide_first, wide_last))
+    assert aligner(truth._blanked(), truth)(refit) == refit
+    assert ("components[1].mean", "5", "46") in list(truth._table())
+    swapped = sf.Mixture(PAIR.components[::-1], weights=[0.6, 0.4])
+    table, other = (sf.Independent([part, sf.Normal(0, 1)]) for part in (PAIR, swapped))
+    assert aligner(table._blanked(), table)(other) == table
+
+
+def test_what_the_data_leave_open_has_no_error_or_interval(rng):
+    X = rng.normal(size=(100, 2))
+    X[:50, 0] = X[50:, 1] = np.nan
+    with pytest.warns(sf.FitWarning, match="not identified"):
+        fit = sf.fit(sf.MultivariateNormal(), X)
+    for matrix in fit.se["cov"], fit.bootstrap(10).interval()["cov"][0]:
+        assert np.isnan(matrix).tolist() == [[False, True], [True, False]]
+
+
+def test_the_interval_of_a_components_bound_lies_beyond_it():
+    truth = sf.Mixture([sf.Normal(-9, 1), sf.Uniform(0, 1)], weights=[0.5, 0.5])
+    fit = sf.fit(truth._blanked(), truth.sample(60, seed=0), start=truth)
+    low, high = fit.interval(0.9, "bootstrap", resamples=20)["components[1].high"]
+    assert fit.params["components[1].high"] <= low < high
+
+
+def test_a_profile_goes_where_the_usual_theory_fails():
+    x = sf.GeneralizedPareto(-0.3, 2).sample(60, seed=3)
+    fit = sf.fit(sf.GeneralizedPareto(), x)
+    shapes, scales = np.meshgrid(np.linspace(-0.7, -0.1, 120), np.linspace(1.4, 3, 120))
+    inside = stats.genpareto.logpdf(x[:, None, None], shapes, 0, scales).sum(axis=0)
+    values = stats.genpareto.ppf(0.9, shapes, 0, scales)[inside > fit.loglik - HALF_CHI2]
+    ends = fit.derive(lambda m: m.quantile(0.9)).interval(0.95, "profile")
+    assert_allclose(ends, [values.min(), values.max()], rtol=5e-3)
+
+
+def test_a_profile_follows_a_function_that_grows_steeply():
+    fit = sf.fit(sf.Gamma(), sf.Gamma(2, 3).sample(50, seed=0))
+    both = fit.derive(lambda m: [m.sf(200), np.log(m.sf(200)), 7.0])
+    for chance, logarithm, constant in both.interval(0.95, "profile"):
+        assert (np.log(chance), constant) == pytest.approx((logarithm, 7), rel=1e-3)
+
+
+def test_a_profile_lets_an_estimate_leave_its_limit():
+    with pytest.warns(sf.FitWarning, match="boundary"):
+        fit = sf.fit(sf.StudentT(), sf.StudentT(12, 0, 1).sample(80, seed=2))
+    x, end = (
+        fit._rows().values,
+        fit.derive(lambda m: m.quantile(0.999)).interval(0.95, "profile")[1],
+    )
+
+    def loss(logs):
+        df, scale = np.exp(logs)
+        return -stats.t.logpdf(x, df, end - scale * special.stdtrit(df, 0.999), scale).sum()
+
+    least = optimize.minimize(loss, [2, 0], method="Nelder-Mead").fun
+    assert fit.loglik + least == pytest.approx(HALF_CHI2, abs=1e-3)
+
+
+def test_several_detection_limits_are_simulated_in_their_shares(rng):
+    x, limits = rng.normal(size=4000), rng.choice([-1.0, 0.0, 1.0], 4000)
+    fit = sf.fit(sf.Normal(), sf.Censored(np.where(x < limits, np.nan, x), np.maximum(x, limits)))
+    drawn = Simulator(fit.model, fit._rows()).draw(5, rng).rows
+    for limit in -1, 0, 1:
+        share = stats.norm.cdf(limit) / 3
+        assert np.mean(drawn.upper == limit) == pytest.approx(share, abs=0.02)
+
+
+def test_values_that_round_to_an_end_still_inform():
+    exact = np.linalg.inv(np.eye(2) * special.polygamma(1, 0.1) - special.polygamma(1, 0.2))
+    assert_allclose(list(sf.cramer_rao(sf.Beta(0.1, 0.1)).values()), exact.diagonal(), rtol=0.03)

@@ -1,7 +1,7 @@
 """The bootstrap: fit the model again to data that might as well have been seen."""
 
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from copy import deepcopy
 from typing import Any
 
@@ -10,7 +10,7 @@ from scipy.special import ndtr, ndtri
 
 from suffice.core.errors import DataError, FitError, FitWarning
 from suffice.core.text import estimate_text, interval_text, table
-from suffice.core.types import Floats, Seed
+from suffice.core.types import Floats, Mask, Seed
 from suffice.inference.arguments import check_choice, check_count, normal_score, random_source
 from suffice.inference.batches.alignment import aligner
 from suffice.inference.batches.batch import Batch, refit_options, simulator_for
@@ -61,6 +61,10 @@ class Bootstrap:
         self.notes = [f"{trouble}, and are left out.{cause}"] * bool(self.failures)
         if self.failures > _TOLERATED * self.resamples:
             warnings.warn(f"{fit.model.name}: {self.notes[0]}", FitWarning, stacklevel=3)
+        # Refits start from the fit, so they stay where it is on a ridge, and seem to agree.
+        self._hidden = fit._information.unidentified if fit._by_em and fit._shows_errors() else ()
+        if self._hidden:
+            self.notes.append(f"No interval for {' or '.join(self._hidden)}: it is not identified.")
         self._draws, self._own = np.concatenate(lines), flattened(fit.params, self._blanks)
 
     def _batches(self, rng: np.random.Generator) -> Iterator[Batch]:
@@ -96,13 +100,18 @@ class Bootstrap:
 
     def interval(self, level: float = 0.95) -> dict[str, tuple[Any, Any]]:
         """Bias-corrected percentile intervals."""
-        params = self._model.params
-        marks = {n: np.full(np.shape(params[n]), n in self._irregular) for n in self._blanks}
-        ends = self._ends(self._draws, self._own, level, flattened(marks, self._blanks) > 0)
+        ends = self._ends(self._draws, self._own, level, self._among(self._irregular))
         # An estimate that no resample moves, such as a probability of 0, is not thereby certain.
         ends[:, (self._draws == self._own).all(axis=0)] = np.nan
+        if self._hidden:
+            ends[:, self._fit._information._hidden] = np.nan
         low, high = map(self._named, ends)
         return {name: (low[name], high[name]) for name in self._blanks}
+
+    def _among(self, names: Collection[str]) -> Mask:
+        params = self._model.params
+        marks = {name: np.full(np.shape(params[name]), name in names) for name in self._blanks}
+        return flattened(marks, self._blanks) > 0
 
     def _of(self, function: Callable[[Any], Any]) -> Floats:
         return np.array([np.ravel(function(model)) for model in self.models()], dtype=float)

@@ -149,13 +149,11 @@ class Chart:
         def entries(u: Floats) -> Floats:
             return np.nan_to_num(flattened(self.params | self._values(u), self.blanks))
 
-        columns = list(self.differences(entries)) if self.size < 64 else None
-        if columns is not None:
-            count = len(flattened(self.params, self.blanks))
-            return sparse.csr_array(np.reshape(columns, (self.size, count)).T)
-        return sparse.vstack(
-            [sparse.csr_array(c[None]) for c in self.differences(entries)]
-        ).T.tocsr()
+        if self.size < 64:
+            shape = self.size, len(flattened(self.params, self.blanks))
+            return sparse.csr_array(np.reshape(list(self.differences(entries)), shape).T)
+        columns = [sparse.csr_array(column[None]) for column in self.differences(entries)]
+        return sparse.vstack(columns).T.tocsr()
 
     @cached_property
     def places(self) -> list[int]:

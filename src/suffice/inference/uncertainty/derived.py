@@ -16,6 +16,14 @@ from suffice.inference.uncertainty.information import MOST_PARAMETERS, Informati
 from suffice.inference.uncertainty.profile import Region, check_profiled
 
 
+def as_numbers(value: Any) -> Floats:
+    """What a user's function of a model returned."""
+    with suppress(ValueError):
+        if (array := np.asarray(value)).dtype.kind in "biuf":
+            return array.astype(float)
+    raise ModelError(f"The function must return numbers, not {value!r:.60}.")
+
+
 @np.errstate(all="ignore")
 def gradients(information: Information, function: Callable[[Any], Any]) -> Floats:
     """A function's values × the coordinates."""
@@ -41,10 +49,8 @@ class Derived:
         if not callable(function):
             raise ModelError(f"Give a function such as lambda m: m.mean, not {function!r:.60}.")
         value = function(fit.model)
-        if np.asarray(value).dtype.kind not in "biuf":
-            raise ModelError(f"The function must return numbers, not {value!r:.60}.")
+        self._flat = as_numbers(value).ravel()
         self._fit, self._function, self._shape = fit, function, np.shape(value)
-        self._flat = np.ravel(value).astype(float)
         self.value = self._shaped(self._flat)
         self.method, self._variances = "wald", np.full(len(self._flat), np.nan)
         if not fit.model._parametric or fit.n_params > MOST_PARAMETERS:
@@ -122,7 +128,8 @@ class Derived:
 
     def _profile(self, z: float) -> Floats:
         check_profiled(self._fit)
-        ends = np.full((2, len(self._flat)), np.nan)
+        constant = (self._variances == 0) & (self.method == "wald")
+        ends = np.tile(np.where(constant, self._flat, np.nan), (2, 1))
         if len(smooth := np.flatnonzero(self._variances > 0)):
             region = Region(self._fit, z)
             for i in smooth:

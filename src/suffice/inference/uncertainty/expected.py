@@ -46,8 +46,14 @@ def quadrature(model: Any) -> Rows | None:
         if high - low < SIMULATED:
             counts = np.arange(low, high + 1)
             return Rows(counts).weighted(model.pdf(counts))
-    x = model.quantile(levels)
-    return Rows(x).weighted(normalized(levels * levels[::-1]) * np.isfinite(model.logpdf(x)))
+    x, weights = model.quantile(levels), normalized(levels * levels[::-1])
+    kept = np.isfinite(model.logpdf(x))
+    if weights[~kept].sum() < 1e-6 or not kept.any():
+        return Rows(x).weighted(weights * kept)
+    # Many values round to an end of the support. They still count, as lying beyond the others.
+    below = np.arange(len(x)) < kept.argmax()
+    lower = np.where(kept, x, np.where(below, -np.inf, x[kept][-1]))
+    return Rows(lower, weights, np.where(kept, x, np.where(below, x[kept][0], np.inf)))
 
 
 def simulated(chart: Chart, draw: Callable[[int, np.random.Generator], Rows]) -> Information:

@@ -26,6 +26,8 @@ MOST_PARAMETERS = 3000
 MANY_SEQUENCES = 20
 #: EM never quite reaches 0. A probability is there once it explains less than this of one row.
 _VANISHED = 0.01
+#: Differences of gradients find up to this much curvature per row where there is none.
+_ARTEFACT = 1e-7
 
 
 @dataclass(frozen=True, repr=False)
@@ -82,9 +84,13 @@ class Information:
         return by_name(np.sqrt(self._variances), self._chart.params, self._chart.blanks)
 
     @property
+    def _hidden(self) -> Mask:
+        """For each entry of the blanks, whether the data leave it open."""
+        return self._dispersion.hides(self._chart.jacobian)
+
+    @property
     def unidentified(self) -> tuple[str, ...]:
-        chart = self._chart
-        hidden = by_name(self._dispersion.hides(chart.jacobian), chart.params, chart.blanks)
+        hidden = by_name(self._hidden, self._chart.params, self._chart.blanks)
         return tuple(name for name, entries in hidden.items() if np.any(entries))
 
     def __repr__(self) -> str:
@@ -133,7 +139,10 @@ def observed(template: Any, model: Any, rows: Rows) -> Information:
     chart = make_chart(template, model, rows.n)
     if vanishing := _vanishing(template, model, rows):
         chart = Chart(template, model, rows.n, vanishing)
-    return from_matrix(chart, curvature(chart, rows))
+    matrix = curvature(chart, rows)
+    # The cap spares a rare component among very many rows.
+    real = abs(matrix.diagonal()) > min(_ARTEFACT * rows.n, 0.01)
+    return from_matrix(chart, matrix * np.outer(real, real))
 
 
 def _vanishing(template: Any, model: Any, rows: Rows) -> dict[str, Mask]:

@@ -10,6 +10,7 @@ import numpy as np
 
 from suffice.banks.gaussian import GaussianBank
 from suffice.banks.student import StudentBank
+from suffice.core.domains import WHOLE
 from suffice.core.dot import dot
 from suffice.core.statistics import Each
 from suffice.core.types import Floats
@@ -120,13 +121,15 @@ def _of_leaf(template: Any, model: Any, rows: Rows) -> dict[str, Any]:
         codes, weights = rows.values[rows.exact].astype(np.intp), rows.weights[rows.exact]
         return {"probs": _per_share(np.bincount(codes, weights, len(model.probs)), model.probs)}
     blanks = template.blanks
-    result: dict[str, Any] = dict.fromkeys(model._without_error(blanks), 0.0)
-    names = [name for name in blanks if name not in result]
+    still = {*model._on_boundary(blanks), *(n for n in blanks if model._domains[n] is WHOLE)}
+    result: dict[str, Any] = dict.fromkeys(still, 0.0)
+    # A profile may lead from a regular fit to where the usual theory fails, and needs slopes there.
+    names = [name for name in blanks if name not in {*still, *model._irregular(blanks)}]
     if isinstance(model, Univariate) and not isinstance(model, Shifted) and names:
         gradient = model._block_score(rows, rows.weights, names).gradient
         by_name = dict(zip(model._domains, gradient, strict=True))
-        return result | {name: by_name[name] / model._slope(name) for name in names}
-    return result | {name: _by_differences(model, name, rows) for name in names}
+        result |= {name: by_name[name] / model._slope(name) for name in names}
+    return result | {n: _by_differences(model, n, rows) for n in blanks if n not in result}
 
 
 def _by_differences(model: Any, name: str, rows: Rows) -> Any:
