@@ -8,6 +8,7 @@ from scipy import stats
 
 import suffice as sf
 from suffice.data.empirical import empirical_masses
+from suffice.inference.checking.held_out import cross_validated
 from suffice.inference.checking.nesting import nesting
 
 TWO_HUMPS = sf.Mixture([sf.Normal(10, 1), sf.Normal(16, 1)], weights=[0.5, 0.5])
@@ -191,3 +192,28 @@ def test_models_of_no_fixed_form_are_ranked_by_held_out_likelihood_only():
         sf.compare(x, candidates, by="bic")
     share = sf.fit(sf.Histogram([0, 13, 30]), x).derive(lambda m: m.cdf(13))
     assert share.se == pytest.approx((0.25 / 300) ** 0.5, rel=0.1)
+
+
+def test_angles_are_tested_alike_on_any_turn():
+    x = sf.VonMises(0, 2).sample(60, seed=0)
+    first, second = (sf.fit(sf.VonMises(), v).goodness_of_fit(19) for v in (x, x % (2 * np.pi)))
+    assert_allclose(list(second.values()), list(first.values()))
+    assert first["ad"].pvalue > 0.05
+    with pytest.raises(sf.ModelError, match="uncensored"):
+        sf.fit(sf.VonMises(), sf.Censored(x, x + 0.1)).goodness_of_fit()
+    assert nesting(sf.VonMises(concentration=0), sf.VonMises()) == np.inf
+
+
+def test_models_with_and_without_order_meet_on_the_same_rows(rng):
+    x = TWO_HUMPS.sample(80, rng)
+    x[5] = np.nan
+    plain, chained = fits = [sf.fit(model, x) for model in (sf.Normal(), sf.HMM(sf.Normal(), 1))]
+    first, second = (cross_validated(fit, 5, 0, fits) for fit in fits)
+    assert first == pytest.approx(second)
+    for pair in (plain, chained), (chained, plain):
+        assert sf.likelihood_ratio(*pair, "bootstrap", 3).statistic == pytest.approx(0, abs=1e-6)
+
+
+def test_a_ratio_refuses_other_data_of_the_same_range():
+    with pytest.raises(sf.DataError, match="same data"):
+        sf.likelihood_ratio(sf.fit(sf.Poisson(2), [0, 1, 5]), sf.fit(sf.Poisson(), [0, 4, 5]))

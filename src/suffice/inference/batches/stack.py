@@ -42,6 +42,14 @@ class Stack:
         rows.gaps = rows.gaps and bool(np.isnan(rows.values).any())
         return rows
 
+    def suited(self, model: Any) -> Self:
+        """For a model that knows no order, sequences become plain rows, less the empty ones."""
+        rows = self.rows
+        if model._sequential or not isinstance(rows, SequenceRows):
+            return self
+        before = np.append(0, rows._observed.cumsum())
+        return type(self)(rows[rows._observed], before[rows.starts[self.starts]])
+
     def select(self, chosen: Ints) -> Self:
         """Some of the data sets, which must be in order."""
         first, last = chosen[0], chosen[-1] + 1

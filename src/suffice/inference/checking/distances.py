@@ -13,6 +13,7 @@ from suffice.core.types import Floats, Ints
 from suffice.data.empirical import empirical_masses
 from suffice.data.rows import Rows
 from suffice.families.univariate import Univariate
+from suffice.families.von_mises import VonMises
 
 #: In the order of every array of statistics.
 TESTS = "ks", "ad", "cvm", "chi2"
@@ -23,6 +24,13 @@ _LEAST_EXPECTED = 5
 def cell_count(n: float) -> int:
     """Moore's rule for the number of equally likely cells."""
     return max(min(math.ceil(2 * n**0.4), int(n / _LEAST_EXPECTED)), 2)
+
+
+def unrolled(model: Any, x: Floats) -> Floats:
+    """Angles, on the turn of the circle to which the cdf refers. Other values stay as they are."""
+    if not isinstance(model, VonMises):
+        return x
+    return x - math.tau * np.round((x - model.loc) / math.tau)
 
 
 def log_tails(model: Any, x: Floats, n: float) -> tuple[Floats, Floats]:
@@ -63,6 +71,7 @@ def of_points(below: Floats, above: Floats, steps: Floats, n: float, cells: int)
 def distances(model: Any, rows: Rows, cells: int, step: float = 0.0) -> Floats:
     """The statistics of any rows of one variable. Each value stands for a range `step` wide."""
     whole, n = bool(model._discrete), rows.n
+    rows = Rows(unrolled(model, rows.values), rows.given_weights, rows.upper)
     if rows.upper is None and not (whole or step):
         values, _, shares = empirical_masses(rows, whole)
         below, above = log_tails(model, values, n)

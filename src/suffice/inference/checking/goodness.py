@@ -11,6 +11,7 @@ from suffice.core.text import table
 from suffice.core.types import Floats, Seed
 from suffice.data.rows import Rows
 from suffice.families.categorical import Categorical
+from suffice.families.von_mises import VonMises
 from suffice.inference.arguments import check_count, random_source
 from suffice.inference.batches.batch import Batch, refit_options
 from suffice.inference.batches.simulation import Grid, Simulator, blank_design, counts_rows
@@ -21,6 +22,7 @@ from suffice.inference.checking.distances import (
     distances,
     log_tails,
     of_points,
+    unrolled,
 )
 from suffice.inference.fit import estimate_from
 from suffice.inference.result import Fit
@@ -143,7 +145,7 @@ class _Trial:
             f"The values are rounded to steps of {step:.6g}. The p-values allow for that, by "
             "comparing the cdfs only between steps."
         )
-        members = getattr(self.template, "components", [self.template])
+        members = _leaves(self.template)
         low, high = min(m._support.low for m in members), max(m._support.high for m in members)
         # A value is never recorded at an end of the support that the data do not show.
         below = max(np.ceil((values[0] - low) / step - 1e-6) - 1, 0)
@@ -170,10 +172,9 @@ class _Trial:
                 distances(model, stack[index], self.cells, self.step) for index, model in models
             ]
             return np.reshape(found, (-1, len(TESTS)))
-        n, values = self.simulator.n, np.sort(stack.rows.values.reshape(count, -1))
-        tails = np.reshape(
-            [log_tails(model, values[index], n) for index, model in models], (-1, 2, n)
-        )
+        n, values = self.simulator.n, stack.rows.values.reshape(count, -1)
+        pairs = [log_tails(model, np.sort(unrolled(model, values[i])), n) for i, model in models]
+        tails = np.reshape(pairs, (-1, 2, n))
         result = of_points(tails[:, 0], tails[:, 1], np.arange(n + 1) / n, n, self.cells)
         if n < self.n:
             # The largest gap shrinks as 1 / √n, after a correction of the next order.
@@ -209,10 +210,21 @@ def _check_testable(fit: Fit) -> None:
         )
     if not model._parametric:
         raise ModelError(f"{model.name} has no fixed form, so there is none to test.")
+    angles = any(isinstance(leaf, VonMises) for leaf in _leaves(model))
+    if angles and (not isinstance(model, VonMises) or fit._rows().censored):
+        raise ModelError(
+            "The tests of fit take angles only for one VonMises, and uncensored. Compare models "
+            "with sf.compare."
+        )
     if not fit.converged or fit.degenerate:
         raise FitError(f"This fit cannot be tested. {' '.join(fit._doubts)}")
     if getattr(fit._source, "labels", None) is not None:
         raise ModelError("A fit with labels cannot be tested. Test each component on its own rows.")
+
+
+def _leaves(model: Any) -> list[Any]:
+    """The families in a mixture, however deep; or the model itself."""
+    return [leaf for own in getattr(model, "components", ()) for leaf in _leaves(own)] or [model]
 
 
 def _common_step(values: Floats, least: float) -> float | None:

@@ -1,20 +1,20 @@
 """The log-likelihood of rows that a fit has not seen."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
-from suffice.core.errors import DataError, SufficeError
+from suffice.core.errors import DataError, ModelError, SufficeError
 from suffice.data.rows import Rows
 from suffice.data.sequence_rows import SequenceRows
 from suffice.families.histogram import Histogram
 from suffice.inference.arguments import random_source
 from suffice.inference.batches.batch import refit_options
 from suffice.inference.batches.simulation import counts_rows
-from suffice.inference.batches.stack import case_weights, cases, count_cases
+from suffice.inference.batches.stack import Stack, case_weights, cases, count_cases
 from suffice.inference.fit import estimate_from
 from suffice.inference.kept_rows import total_loglik
 from suffice.inference.result import Fit
@@ -22,13 +22,23 @@ from suffice.models.sequential import Sequential
 
 
 @np.errstate(all="ignore")
-def cross_validated(fit: Fit, folds: int, seed: int) -> float:
-    """The total over the folds. Fits of the same data get the same folds."""
-    rows, total = fit._rows(), 0.0
+def cross_validated(fit: Fit, folds: int, seed: int, rivals: Sequence[Fit] = ()) -> float:
+    """The total over the folds. Fits of the same data get the same folds.
+
+    If any of the `rivals` is of sequences, its folds are used, so that all predict the same rows.
+    """
+    cutter = next((own for own in (fit, *rivals) if own.model._sequential), fit)
+    if cutter.model._layout != fit.model._layout:
+        raise ModelError(f"It must read the same columns and symbols as {cutter.model.name}.")
+    rows, total = cutter._rows(), 0.0
     # A start from the whole fit would have seen the rows that are held out.
     options = replace(refit_options(fit, warm=False), start=None)
     in_time = isinstance(rows, SequenceRows) and count_cases(rows) < folds
     for known, new in _in_time(rows, folds) if in_time else _at_random(rows, folds, seed):
+        known, new = (
+            Stack.of_lengths(part, [count_cases(part)]).suited(fit.model)[0]
+            for part in (known, new)
+        )
         try:
             model = estimate_from(fit.template, known, fit.method, options).model
         except SufficeError as error:
@@ -36,9 +46,8 @@ def cross_validated(fit: Fit, folds: int, seed: int) -> float:
         if isinstance(fit.template, Sequential):
             # One sequence's first state, or a move that was never seen, must not rule out others.
             model = fit.template._smoothed_chain(model, known.n, case_weights(known).sum())
-        total += total_loglik(hedged(model, known.n), new) - (
-            total_loglik(model, known) if in_time else 0.0
-        )
+        model = hedged(model, known.n)
+        total += total_loglik(model, new) - (total_loglik(model, known) if in_time else 0.0)
     return total
 
 

@@ -1,5 +1,6 @@
 """The likelihood-ratio test of a model against a larger one that contains it."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,8 +8,10 @@ from scipy.special import chdtrc
 
 from suffice.core.errors import DataError, FitError, ModelError
 from suffice.core.types import Seed
+from suffice.data.rows import Rows
 from suffice.inference.arguments import check_choice, check_count, random_source
 from suffice.inference.batches.batch import Batch, refit_options, simulator_for
+from suffice.inference.batches.simulation import Simulator
 from suffice.inference.batches.stack import portions
 from suffice.inference.checking.nesting import Limits, nesting
 from suffice.inference.result import Fit
@@ -99,20 +102,40 @@ def _check_pair(null: Fit, alternative: Fit) -> None:
             raise FitError(f"{fit.model.name} cannot be tested. {' '.join(fit._doubts)}")
     if null.model._discrete != alternative.model._discrete:
         raise ModelError("A density cannot be tested against a probability mass.")
-    symbolic = "symbol" in repr(null.model._layout)
-    same = symbolic or null._source.extent == alternative._source.extent
-    if null.n != alternative.n or not same:
+    same = null.n == alternative.n
+    if same and "symbol" not in repr(null.model._layout):
+        same = null._source.extent == alternative._source.extent
+        if same and null._has_rows and alternative._has_rows:
+            same = math.isclose(_size(null), _size(alternative), rel_tol=1e-12)
+    if not same:
         raise DataError("The two fits must be of the same data.")
 
 
+def _size(fit: Fit) -> float:
+    """A checksum of the data, which their order and their weighting leave alone."""
+
+    def of_block(block: Rows) -> float:
+        return float(np.sum(block.weights @ abs(np.nan_to_num(block.values, neginf=0.0))))
+
+    return fit._source.reduce(of_block)
+
+
+def _simulator(null: Fit, alternative: Fit) -> Simulator:
+    """If either model is of sequences, the draws are cut as those are."""
+    if alternative.model._sequential and not null.model._sequential:
+        return Simulator(null.model, alternative._rows(), tally=False)
+    return simulator_for(null)
+
+
 def _simulated(null: Fit, alternative: Fit, statistic: float, resamples: int, seed: Seed) -> float:
-    simulator = simulator_for(null)
+    simulator = _simulator(null, alternative)
     rng = random_source(seed, round(min(abs(statistic), 1e6) * 1e3))
     worse = used = drawn = 0
     for count in portions(resamples, simulator.size, _ENOUGH):
         stack = simulator.draw(count, rng)
-        small = Batch(null.template, stack, null.method, refit_options(null))
-        large = Batch(alternative.template, stack, "ml", refit_options(alternative, warm=False))
+        small = Batch(null.template, stack.suited(null.model), null.method, refit_options(null))
+        options = refit_options(alternative, warm=False)
+        large = Batch(alternative.template, stack.suited(alternative.model), "ml", options)
         if (both := small.sound & large.sound).any():
             gains = 2 * (large.logliks - small.logliks)[both]
             worse += int(np.count_nonzero((gains >= statistic - 1e-8 * null.n) | (statistic == 0)))

@@ -20,23 +20,23 @@ Limits = float | None
 def _as_member(model: Any, family: type) -> Any:
     """The same template, written as one of another family where that has it as a special case."""
     p = model.params
+
+    def exponential(shape: float) -> dict[str, Any]:
+        return {"shape": shape, "scale": p["rate"] and 1 / p["rate"]}
+
+    def normal(spread: str) -> dict[str, Any]:
+        return {"df": math.inf, "loc": p["mean"], "scale": p[spread]}
+
     forms = {
-        (f.Exponential, f.Gamma): lambda: {"shape": 1, "scale": p["rate"] and 1 / p["rate"]},
-        (f.Exponential, f.Weibull): lambda: {"shape": 1, "scale": p["rate"] and 1 / p["rate"]},
-        (f.Exponential, f.GeneralizedPareto): lambda: {
-            "shape": 0,
-            "scale": p["rate"] and 1 / p["rate"],
-        },
+        (f.Exponential, f.Gamma): lambda: exponential(1),
+        (f.Exponential, f.Weibull): lambda: exponential(1),
+        (f.Exponential, f.GeneralizedPareto): lambda: exponential(0),
         (f.Rayleigh, f.Weibull): lambda: {"shape": 2, "scale": p["scale"] and p["scale"] * 2**0.5},
         (f.Gumbel, f.GEV): lambda: p | {"shape": 0},
         (f.Cauchy, f.StudentT): lambda: p | {"df": 1},
-        (f.Normal, f.StudentT): lambda: {"df": math.inf, "loc": p["mean"], "scale": p["sd"]},
+        (f.Normal, f.StudentT): lambda: normal("sd"),
         (f.Poisson, f.NegativeBinomial): lambda: {"mean": p["rate"], "size": math.inf},
-        (MultivariateNormal, MultivariateT): lambda: {
-            "df": math.inf,
-            "loc": p["mean"],
-            "scale": p["cov"],
-        },
+        (MultivariateNormal, MultivariateT): lambda: normal("cov"),
     }
     form = forms.get((type(model), family))
     return family(**form()) if form else model
@@ -64,7 +64,10 @@ def nesting(small: Any, large: Any) -> Limits:
         STRUCTURES.index(small.structure) < STRUCTURES.index(large.structure)
     ):
         return None
-    return _own(small, large)
+    limits = _own(small, large)
+    # An even spread round the circle has no direction, so that is not identified.
+    aimless = isinstance(large, f.VonMises) and small.concentration == 0 and large.loc is None
+    return math.inf if limits and aimless else limits
 
 
 def _total(parts: list[Limits]) -> Limits:
@@ -83,13 +86,8 @@ def _own(small: Any, large: Any) -> Limits:
         elif name == "initial" and small.starts_stationary != large.starts_stationary:
             limits.append(math.inf if small.starts_stationary and bound is None else None)
         elif bound is not None:
-            limits.append(
-                0
-                if held is not None
-                and np.shape(held) == np.shape(bound)
-                and np.allclose(held, bound, 1e-12, 0)
-                else None
-            )
+            alike = held is not None and np.shape(held) == np.shape(bound)
+            limits.append(0 if alike and np.allclose(held, bound, 1e-12, 0) else None)
         elif held is not None and np.ndim(held):
             limits.append((held == 0).sum() if name in ("probs", "weights", "initial") else 0)
         elif held is not None:
