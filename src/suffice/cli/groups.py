@@ -15,11 +15,11 @@ from suffice.core.text import estimate_text, interval_text
 from suffice.core.text import table as text_table
 from suffice.data.censored import Censored
 from suffice.data.files import Table
-from suffice.data.keys import sorted_keys, unkeyed_notes
+from suffice.data.keys import lookalike_notes, sorted_keys, unkeyed_notes
 from suffice.inference.candidates import choose_candidates
 from suffice.inference.compare import compare
 from suffice.inference.fit_text import entries, estimates_text
-from suffice.inference.groups import groups_quietly
+from suffice.inference.groups import groups_quietly, no_group_fits
 from suffice.inference.result import Fit, Options
 from suffice.present.records import fit_record
 
@@ -46,6 +46,7 @@ def fit_each(
         found.failures, found.notes = dict(groups.failures), groups.notes
     else:
         _rank_each(found, labels, data, weights, candidates, **how)
+    found.notes += lookalike_notes([*found.fits, *found.failures])
     for key, (best, *_) in list(found.fits.items()):
         asked.check_suits(best.model)
         try:
@@ -84,11 +85,18 @@ def _rank_each(
         except (DataError, FitError) as error:
             found.failures[key] = error
     if not found.fits:
-        raise found.failures[keys[0]]
+        raise no_group_fits(found.failures)
 
 
 def _notes(found: Grouped, key: Any) -> list[str]:
     return found.fits[key][0].notes + found.answers[key].notes
+
+
+def _record(found: Grouped, key: Any) -> dict[str, Any]:
+    best, *others = found.fits[key]
+    first = fit_record(best) | found.answers[key].record() | {"notes": _notes(found, key)}
+    fits = [first, *map(fit_record, others)]
+    return {"key": key, "n": best.n, "n_missing": best.n_missing, "fits": fits}
 
 
 def print_groups(
@@ -96,20 +104,10 @@ def print_groups(
 ) -> None:
     notes = [*table.notes, *found.notes]
     if as_json:
-        groups = [
-            {"key": key, "n": best.n, "n_missing": best.n_missing}
-            | {
-                "fits": [
-                    fit_record(best) | found.answers[key].record() | {"notes": _notes(found, key)},
-                    *map(fit_record, others),
-                ]
-            }
-            for key, (best, *others) in found.fits.items()
-        ]
+        groups = [_record(found, key) for key in found.fits]
         failures = [{"key": key, "reason": str(error)} for key, error in found.failures.items()]
-        print_json(
-            facts | {"by": found.column, "notes": notes, "groups": groups, "failures": failures}
-        )
+        facts |= {"by": found.column, "notes": notes, "groups": groups, "failures": failures}
+        print_json(facts)
         return
     lines = list(_lines(found, asked))
     print(
@@ -128,34 +126,22 @@ def _lines(found: Grouped, asked: Questions) -> Iterator[list[str]]:
     with_intervals = asked.method is not None or asked.level != Questions.level
     title = next(iter(found.answers.values())).heading(asked.method or "wald")
     quantiles = [f"quantile {p:g} ({title})" for p in asked.quantiles]
-    yield [
-        found.column,
-        "n",
-        "family",
-        "loglik",
-        f"estimates ({title})" if with_intervals else "estimates ± se",
-        *quantiles,
-    ]
+    estimates = f"estimates ({title})" if with_intervals else "estimates ± se"
+    yield [found.column, "n", "family", "loglik", estimates, *quantiles]
     for key, (best, *_) in found.fits.items():
         answers = found.answers[key]
-        estimates = (
-            estimates_text(best)
-            if not with_intervals
-            else ", ".join(
-                f"{label} {_with_interval(value, se, ends)}"
-                for label, value, se, *ends in entries(best, answers.intervals)
-                if se is not None
-            )
-        )
+        estimates = _intervals_text(best, answers) if with_intervals else estimates_text(best)
         quantiles = [_with_interval(q["value"], q["se"], q["interval"]) for q in answers.quantiles]
-        yield [
-            str(key),
-            f"{best.n:,.10g}",
-            best.model.name,
-            f"{best.loglik:.2f}",
-            estimates,
-            *quantiles,
-        ]
+        about = str(key), f"{best.n:,.10g}", best.model.name, f"{best.loglik:.2f}"
+        yield [*about, estimates, *quantiles]
+
+
+def _intervals_text(fit: Fit, answers: Answers) -> str:
+    return ", ".join(
+        f"{label} {_with_interval(value, se, ends)}"
+        for label, value, se, *ends in entries(fit, answers.intervals)
+        if se is not None
+    )
 
 
 def _with_interval(value: float, se: float, ends: Any) -> str:

@@ -2,6 +2,8 @@
 
 import warnings
 from collections.abc import Iterator, Mapping
+from datetime import date, time, timedelta
+from decimal import Decimal
 from functools import cached_property
 from typing import Any
 
@@ -10,8 +12,9 @@ import numpy as np
 from suffice.core.errors import DataError, FitError, FitWarning, RowError, SufficeError
 from suffice.core.text import table
 from suffice.core.types import Data, Ints, Seed
-from suffice.data.keys import sorted_keys, unkeyed_notes
+from suffice.data.keys import combined, sorted_keys, unkeyed_notes
 from suffice.data.rows import Rows
+from suffice.data.streams.stream import Stream
 from suffice.data.tables import column_keys
 from suffice.families.distribution import Distribution
 from suffice.inference.batches.batch import Batch
@@ -80,26 +83,24 @@ class Groups(Mapping[Any, Fit]):
         for index in batch.failures:
             n[index], notes[index] = batch.stack[index].n, str(self.failures[self._keys[index]])
         columns: dict[str, Any] = {"n": n.astype(np.int64) if not (n % 1).any() else n}
-        logliks = batch.logliks
+        columns |= self._estimates(first) | {"loglik": (logliks := batch.logliks)}
         if first.model._parametric:
-            params, blanks = first.params, first.template.blanks
-            values, errors = (by_name(own, params, blanks) for own in (batch.values, batch.errors))
-            for label, name, at in first.model._entries() if blanks else ():
-                if name in blanks:
-                    columns[label], columns[f"{label}_se"] = (
-                        values[name][:, *at],
-                        errors[name][:, *at],
-                    )
             with np.errstate(divide="ignore"):
-                columns |= {
-                    "loglik": logliks,
-                    "aic": 2 * (k - logliks),
-                    "bic": k * np.log(n) - 2 * logliks,
-                }
-        columns |= {"loglik": logliks, "converged": batch.sound, "note": notes}
-        # A library would take keys of several kinds for an error.
-        keys = self._keys if len({*map(type, self._keys)}) == 1 else [*map(str, self._keys)]
-        return {self._name + "_key" * (self._name in columns): keys} | columns
+                columns |= {"aic": 2 * (k - logliks), "bic": k * np.log(n) - 2 * logliks}
+        columns |= {"converged": batch.sound, "note": notes}
+        return {self._name + "_key" * (self._name in columns): _storable(self._keys)} | columns
+
+    def _estimates(self, first: Fit) -> dict[str, Any]:
+        blanks = first.template.blanks
+        columns: dict[str, Any] = {}
+        if not (first.model._parametric and blanks):
+            return {}
+        values = by_name(self._batch.values, first.params, blanks)
+        errors = by_name(self._batch.errors, first.params, blanks)
+        for label, name, at in first.model._entries():
+            if name in blanks:
+                columns |= {label: values[name][:, *at], f"{label}_se": errors[name][:, *at]}
+        return columns
 
     def _text(self, most: int) -> str:
         batch, shown = self._batch, [key for key, _ in zip(self, range(most), strict=False)]
@@ -126,6 +127,16 @@ class Groups(Mapping[Any, Fit]):
         return self._text(_MOST_LINES)
 
 
+def _storable(keys: list[Any]) -> list[Any]:
+    """The keys, as text unless every library can hold them in one column."""
+    kinds = {*map(type, keys)}
+    if kinds == {int, float}:
+        return [*map(float, keys)]
+    plain = isinstance(keys[0], str | bytes | int | float | date | time | timedelta | Decimal)
+    long = kinds == {int} and max(map(abs, keys)) >= 2**63
+    return keys if plain and len(kinds) == 1 and not long else [*map(str, keys)]
+
+
 def fit_groups(
     model: Distribution,
     data: Data,
@@ -141,7 +152,8 @@ def fit_groups(
     """Fit `model` to each group of rows. A group that has no fit is reported, and the rest go on.
 
     `by` is a key for each row, or for a model of sequences each sequence; or the name of the column
-    of `data` that holds the keys. The other arguments are those of `fit`.
+    of `data` that holds the keys; or a list of names, which makes each key a tuple. The other
+    arguments are those of `fit`.
 
     Examples
     --------
@@ -166,11 +178,14 @@ def groups_quietly(
     model: Any, data: Data, by: Data, method: str, weights: Data, options: Options
 ) -> Groups:
     check_request(model, method, options)
-    name = by if isinstance(by, str) else getattr(by, "name", None)
-    if isinstance(by, str):
-        if by not in (names := column_keys(data)):
-            raise DataError(f"The data have no column {by!r}; they have {names!r:.300}.")
-        data, by = {str(other): data[other] for other in names if other != by}, data[by]
+    if isinstance(data, Stream):
+        raise DataError("Groups need their rows in memory. Use the stream's collect().")
+    name, names = getattr(by, "name", None), column_keys(data)
+    if chosen := _key_columns(by, names):
+        if unknown := [own for own in chosen if own not in names]:
+            raise DataError(f"The data have no column {unknown[0]!r}; they have {names!r:.300}.")
+        name, by = ", ".join(chosen), combined([data[own] for own in chosen])
+        data = {str(other): data[other] for other in names if other not in chosen}
     template = model._bind(data, weights)
     rows, (keys, codes) = template._read(data, weights), sorted_keys(by)
     if len(codes) != count_cases(rows):
@@ -187,15 +202,25 @@ def groups_quietly(
             error = RowError(error.problem, int(order[stack.starts[index] + error.row]))
         failures[keys[index]] = error
     if len(failures) == len(keys):
-        error = failures[keys[0]]
-        raise (
-            error
-            if isinstance(error, RowError)
-            else FitError(f"No group has a fit. In {keys[0]!r}: {error}")
-        )
-    return Groups(
-        batch, keys, failures, missing, name if name and isinstance(name, str) else "group", notes
-    )
+        raise no_group_fits(failures)
+    name = name if name and isinstance(name, str) else "group"
+    return Groups(batch, keys, failures, missing, name, notes)
+
+
+def _key_columns(by: Data, names: tuple[Any, ...]) -> list[str]:
+    """The columns that `by` names, if it does not hold the keys themselves."""
+    if isinstance(by, str):
+        return [by]
+    few = isinstance(by, list | tuple) and len(by) < len(names)
+    return list(by) if few and all(isinstance(own, str) and own in names for own in by) else []
+
+
+def no_group_fits(failures: dict[Any, SufficeError]) -> SufficeError:
+    key, error = next(iter(failures.items()))
+    # An error about a row stays whole, so that a caller can say where that row is.
+    if isinstance(error, RowError):
+        return error
+    return FitError(f"No group has a fit. In {key!r}: {error}")
 
 
 def _stacked(rows: Rows, codes: Ints, count: int) -> tuple[Stack, Ints, Ints]:
