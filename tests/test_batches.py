@@ -5,10 +5,12 @@ import pickle
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose
 
 import suffice as sf
+from suffice.data.keys import lookalike_notes
 
 
 def assert_same(found, alone):
@@ -156,3 +158,55 @@ def test_a_study_of_the_posterior_mean():
     expected = (2 + 8 * found["rate", "ml", 8].estimates) / 9
     assert_allclose(found["rate", "bayes", 8].estimates, expected)
     assert_allclose(found["double", "bayes", 8].estimates, 2 * expected, 0.05)
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [[(1, "a"), (2, "b")] * 3, [2**70, 2**70 + 1] * 3, pd.cut(np.arange(6), 2),
+     pa.array([2**62, 2**62 + 1, None] * 2), [1, 2.5] * 3],
+    ids=["tuples", "huge", "intervals", "long with gaps", "int and float"],
+)  # fmt: skip
+def test_odd_keys_stay_apart_and_go_in_a_frame(keys):
+    groups = sf.fit_groups(sf.Exponential(), np.arange(1.0, 7), by=keys)
+    assert len(set(groups.to_frame("pyarrow")["group"].to_pylist())) == len(groups) == 2
+
+
+def test_several_columns_make_tuples_of_keys():
+    data = {"k": [1, 1, 2, None], "j": list("abab"), "x": [1, 2, 4, 8]}
+    groups = sf.fit_groups(sf.Exponential(), data, by=["k", "j"])
+    rates = {key: fit.params["rate"] for key, fit in groups.items()}
+    assert rates == {(1, "a"): 1, (1, "b"): 0.5, (2, "a"): 0.25}
+
+
+def test_keys_that_look_alike_are_noted():
+    assert "'North' and 'north.'" in lookalike_notes(["North", "north.", "south", 1])[0]
+    assert not lookalike_notes(["1.1", "11"])
+
+
+def test_posteriors_in_a_study_are_matched_to_the_truth():
+    truth = sf.Mixture([sf.Normal(0, 1), sf.Normal(5, 1)], weights=[0.5, 0.5])
+    model = sf.Mixture(sf.Normal(sd=1), 2, weights=[0.5, 0.5])
+    found = sf.study(truth, 60, "bayes", model=model, repeats=2).results
+    found += sf.study(sf.VonMises(4, 9), 30, "bayes", repeats=2).results[:1]
+    assert max(result.mse for result in found) < 0.25
+    table = sf.Independent({"b": sf.Categorical([0.3, 0.7], ["u", "v"])})
+    assert sf.study(table, 30, "bayes", repeats=2).results[0].repeats == 2
+
+
+def test_a_study_says_what_it_cannot_measure():
+    found = sf.study(sf.Gamma(2, 3), 20, "moments", interval="profile", repeats=3)
+    assert found.results[0].repeats == 3
+    assert "Intervals are missing" in found.notes[0]
+    found = sf.study(sf.Cauchy(0, 1), 20, model=sf.Normal(), repeats=3)
+    assert "too heavy" in found.notes[0]
+    assert np.isnan(found["var", "ml", 20].coverage)
+
+
+@pytest.mark.parametrize(
+    "wrong",
+    [{"n": 10**11}, {"methods": None}, {"censor": np.nan}, {"prior": "flat"},
+     {"derive": {"sd": lambda m: m.var}}, {"derive": {"name": lambda m: m.name}}],
+)  # fmt: skip
+def test_a_study_refuses_what_it_would_misread(wrong):
+    with pytest.raises(sf.ModelError):
+        sf.study(sf.Normal(0, 1), **{"n": 5} | wrong)

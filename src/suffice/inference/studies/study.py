@@ -2,13 +2,13 @@
 
 import warnings
 from collections.abc import Iterator, Sequence
+from itertools import compress
 from typing import Any
 
 import numpy as np
 
 from suffice.core.errors import FitError, FitWarning, ModelError, SufficeError
 from suffice.core.types import Floats, Seed
-from suffice.data.censored import Censored
 from suffice.data.rows import Rows
 from suffice.families.distribution import Distribution
 from suffice.families.normal import Normal
@@ -25,14 +25,13 @@ from suffice.inference.request import check_request
 from suffice.inference.result import METHOD_NAMES, Fit, Options
 from suffice.inference.studies.outcome import Performance, Study
 from suffice.inference.studies.targets import Experiment, Functions, Targets
-from suffice.inference.uncertainty.chart import flattened
 from suffice.inference.uncertainty.expected import template_for
-from suffice.models.latent import Latent
 
 #: For each data set: the estimates with the ends of their intervals, 3 × targets; or why not.
 Findings = Iterator[Floats | SufficeError]
-#: The posterior of a function of the model is that of this many draws.
+#: A posterior that no formula summarizes is judged by this many draws.
 _DRAWS = 200
+_LARGEST = 10**8
 
 
 def study(
@@ -85,9 +84,11 @@ def study(
     """
     template = _checked_template(truth, model)
     sizes = list(dict.fromkeys(np.ravel(n).tolist()))
-    methods = list(dict.fromkeys([methods] if isinstance(methods, str) else methods))
+    methods = list(dict.fromkeys([methods] if isinstance(methods, str) else methods or ()))
     for size in sizes or [n]:
         check_count("n", size, 1)
+        if size > _LARGEST:
+            raise ModelError(f"A sample must fit in memory, so n is limited to {_LARGEST:,}.")
     for method in methods or [None]:  # type: ignore[list-item]
         check_choice("method", method, (*METHOD_NAMES, "bayes"))
     check_count("repeats", repeats, 2)
@@ -97,6 +98,8 @@ def study(
         derive = {"var": _variance} if isinstance(template, Normal) and template.sd is None else {}
     if not (hasattr(derive, "values") and all(map(callable, derive.values()))):
         raise ModelError('derive takes functions by name, as in {"mean": lambda m: m.mean}.')
+    if prior is not None and "bayes" not in methods:
+        raise ModelError('A prior only counts for the method "bayes". Add that to methods.')
     experiment, results = Experiment(truth, censor), []
     notes: list[str] = []
     with np.errstate(all="ignore"), warnings.catch_warnings():
@@ -115,13 +118,9 @@ def study(
                 results += _summarized(targets, method, size, bounds, findings, notes)
     if not results:
         raise FitError(" ".join(notes))
-    if not targets.includes_truth:
-        notes.insert(
-            0, f"The model is wrong. Its parameters aim at the nearest, {targets.model!r}."
-        )
     results.sort(key=lambda r: (targets.labels.index(r.parameter), methods.index(r.method), r.n))
     heading = f"{template!r} fitted to {repeats:,} samples of {truth!r}; {level * 100:g}% intervals"
-    return Study(heading, level, results, notes)
+    return Study(heading, level, results, [*targets.notes, *notes, *estimator.notes.values()])
 
 
 def _variance(model: Any) -> float:
@@ -144,23 +143,17 @@ def _summarized(
 ) -> list[Performance]:
     errors = [found for found in findings if isinstance(found, SufficeError)]
     if errors:
-        share = (
-            "No sample has an"
-            if len(errors) == len(findings)
-            else f"{len(errors):,} samples have no"
-        )
-        notes.append(
-            f"{method}, n = {n:,}: {share} estimate. {getattr(errors[0], 'problem', errors[0])}"
-        )
+        every = len(errors) == len(findings)
+        share = "No sample has an" if every else f"{len(errors):,} samples have no"
+        problem = getattr(errors[0], "problem", errors[0])
+        notes.append(f"{method}, n = {n:,}: {share} estimate. {problem}")
     if len(errors) > len(findings) - 2:
         return []
     table = np.array([found for found in findings if not isinstance(found, SufficeError)]).T
+    # No interval can be said to miss a truth that does not exist.
+    table[np.isnan(targets.values), 1:] = np.nan
     lacking = np.isnan(table[:, 1:]).any(axis=1).sum(axis=1)
-    if partly := [
-        label
-        for label, own in zip(targets.labels, lacking, strict=True)
-        if 0 < own < table.shape[2]
-    ]:
+    if partly := list(compress(targets.labels, (lacking > 0) & (lacking < table.shape[2]))):
         notes.append(
             f"{method}, n = {n:,}: Some samples have no interval for {' or '.join(partly)}, and "
             "are left out of the coverage."
@@ -176,13 +169,13 @@ class _Estimator:
         self.options, self.rng = options, np.random.default_rng(0)
         self.targets, self.level, self.interval, self.prior = targets, level, interval, prior
         self.template, self.adjust = targets.template, aligner(targets.template, targets.model)
+        #: By method, why it first refused an interval.
+        self.notes: dict[str, str] = {}
 
     def findings(self, stack: Stack, method: str) -> Findings:
-        batch = (
-            None
-            if method == "bayes"
-            else Batch(self.template, stack, method, self.options, self.adjust)
-        )
+        batch = None
+        if method != "bayes":
+            batch = Batch(self.template, stack, method, self.options, self.adjust)
         for index in range(len(stack)):
             try:
                 if batch is None:
@@ -194,46 +187,43 @@ class _Estimator:
             except SufficeError as error:
                 yield error
 
-    def _lined_up(
-        self, values: dict[str, Any], intervals: dict[str, Any], order: Any = slice(None)
-    ) -> Floats:
-        ends = ({name: pair[side] for name, pair in intervals.items()} for side in (0, 1))
-        blanks, places = self.template.blanks, self.targets.places
-        return np.array([flattened(own, blanks)[order][places] for own in (values, *ends)])
-
-    def _order(self, values: dict[str, Any]) -> Any:
-        """Where each number comes from when the members are put in the truth's order."""
-        if not (self.adjust and isinstance(self.template, Latent)):
-            return slice(None)
-        aligned = self.adjust(self.template._with(**values)).params
-        before, after = (flattened(own, self.template.blanks) for own in (values, aligned))
-        return before.argsort()[after.argsort().argsort()]
+    def _ends(self, intervals: dict[str, Any]) -> list[Floats]:
+        sides = ({name: pair[side] for name, pair in intervals.items()} for side in (0, 1))
+        return [self.targets.entries(side) for side in sides]
 
     def _of_fit(self, fit: Fit) -> Floats:
-        found = self._lined_up(fit.params, fit.interval(self.level, self.interval))
-        if not self.targets.functions:
-            return found
-        derived = fit.derive(self.targets.derived)
-        if self.interval == "wald" and derived.method != "wald":
-            ends = np.full((2, len(derived.value)), np.nan)  # It would take a bootstrap each time.
-        else:
-            ends = derived.interval(self.level, self.interval)
-        return np.hstack([found, np.vstack([derived.value, *ends])])
+        targets, count = self.targets, len(self.targets.places)
+        found = np.full((3, len(targets.labels)), np.nan)
+        found[0] = targets.of(fit.model)
+        # Losing the estimates along with their intervals would leave a biased choice of them.
+        try:
+            found[1:, :count] = self._ends(fit.interval(self.level, self.interval))
+            if targets.functions:
+                derived = fit.derive(targets.derived)
+                # Otherwise it would take a bootstrap each time.
+                if self.interval != "wald" or derived.method == "wald":
+                    found[1:, count:] = derived.interval(self.level, self.interval)
+        except SufficeError as error:
+            self.notes.setdefault(fit.method, f"{fit.method}: Intervals are missing. {error}")
+        return found
 
     def _of_posterior(self, rows: Rows) -> Floats:
-        from suffice.inference.bayes.posterior import posterior
+        from suffice.inference.bayes.posterior import Posterior, observed_in
+        from suffice.inference.bayes.priors import read_prior
 
-        data: Any = rows.values if rows.upper is None else Censored(rows.values, rows.upper)
-        if self.template._layout[0] == "symbol":
-            data = np.array(self.template._layout[1], dtype=object)[rows.values.astype(np.intp)]
-        belief = posterior(self.template, data, prior=self.prior)
-        found = self._lined_up(belief.mean, belief.interval(self.level), self._order(belief.mean))
-        if not self.targets.functions:
-            return found
-        models = belief.sample(_DRAWS, self.rng)
-        draws = np.array(
-            [self.targets.derived(m) for m in map(self.adjust or (lambda m: m), models)]
-        )
-        # These plotting positions give each tail its share, however few the draws.
-        ends = np.quantile(draws, [(1 - self.level) / 2, (1 + self.level) / 2], 0, method="weibull")
-        return np.hstack([found, np.vstack([draws.mean(axis=0), ends])])
+        template, targets = self.template, self.targets
+        template._check_rows(getattr(rows, "steps", rows))
+        given = read_prior(template, self.prior)
+        belief = Posterior(template, given, observed_in(template, rows), 0, 0, [])
+        found = np.empty((3, len(targets.labels)))
+        if self.adjust or targets.functions:
+            models = belief.sample(_DRAWS, self.rng)
+            draws = np.array([targets.of(self.adjust(m) if self.adjust else m) for m in models])
+            # These plotting positions give each tail its share, however few the draws.
+            tails = [(1 - self.level) / 2, (1 + self.level) / 2]
+            found[0], found[1:] = draws.mean(axis=0), np.quantile(draws, tails, 0, method="weibull")
+        # The posterior's own summaries would mix the numberings of members, or turns of a circle.
+        if not self.adjust:
+            exact = targets.entries(belief.mean), *self._ends(belief.interval(self.level))
+            found[:, : len(targets.places)] = exact
+        return found

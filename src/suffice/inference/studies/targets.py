@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,7 @@ from suffice.inference.fit import estimate_from
 from suffice.inference.kept_rows import total_loglik
 from suffice.inference.result import Options
 from suffice.inference.uncertainty.chart import by_name, flattened
-from suffice.inference.uncertainty.derived import gradients
+from suffice.inference.uncertainty.derived import as_numbers, gradients
 from suffice.inference.uncertainty.expected import (
     SIMULATED,
     expected,
@@ -38,7 +39,7 @@ class Experiment:
             return
         if truth._sequential or truth._layout[0] != "number":
             raise ModelError(f"Only one variable can be censored here, not {truth.name}.")
-        if not (hasattr(censor, "quantile") or isinstance(censor, int | float | np.number)):
+        if not (hasattr(censor, "quantile") or (isinstance(censor, Real) and censor == censor)):
             raise ModelError(f"censor must be a number or a model of times, not {censor!r:.60}.")
 
     def draw(self, n: int, count: int, rng: np.random.Generator) -> Stack:
@@ -58,6 +59,11 @@ class Experiment:
         nodes = quadrature(self.truth) if self.censor is None else None
         if nodes is None:
             return self.draw(SIMULATED, 1, np.random.default_rng(0)).rows
+        if nodes.upper is not None:
+            # Such a range is a sliver at the end of the support.
+            nodes = Rows(
+                np.where(np.isfinite(nodes.values), nodes.values, nodes.upper), nodes.weights
+            )
         return nodes.weighted(nodes.weights * SIMULATED)
 
 
@@ -67,27 +73,27 @@ class Targets:
     def __init__(self, experiment: Experiment, template: Any, functions: Functions) -> None:
         self.experiment, self.template, self.functions = experiment, template, functions
         truth = self.model = experiment.truth
+        self._remarks: dict[str, str] = {}
         #: Whether the fitted family includes the truth.
         self.includes_truth = is_member(truth, template)
         if not self.includes_truth:
             self._find_nearest(Experiment(truth, None).population())
         if not self.includes_truth and experiment.censor is not None:
             self._find_nearest(experiment.population())
-        if (
-            self.includes_truth
-            and truth.params.keys() == template.params.keys()
-            and type(truth) is type(template)
-        ):
+        alike = type(truth) is type(template) and truth.params.keys() == template.params.keys()
+        if self.includes_truth and alike:
             # The settings may differ, as for a diagonal covariance that is fitted as a full one.
             with suppress(ModelError):
                 self.model = template.fill(**truth.params)
         params, blanks = self.model.params, template.blanks
-        values = flattened(params, blanks)
-        places = by_name(np.arange(len(values)), params, blanks)
+        places = by_name(np.arange(len(flattened(params, blanks))), params, blanks)
         shown = [(label, name, at) for label, name, at in self.model._entries() if name in blanks]
         self.places = [int(np.asarray(places[name])[at]) for _, name, at in shown]
-        self.labels = [label for label, _, _ in shown] + list(functions)
-        self.values = np.append(values[self.places], self.derived(truth))
+        self.labels = [label for label, _, _ in shown]
+        if taken := [name for name in functions if name in self.labels]:
+            raise ModelError(f"{taken[0]!r} in derive is also a parameter. Give it another name.")
+        self.labels += functions
+        self.values = np.append(self.entries(params), self.derived(truth))
 
     def _find_nearest(self, population: Rows) -> None:
         """The member of the family to which its maximum-likelihood estimates converge."""
@@ -104,9 +110,28 @@ class Targets:
             self.model = (aligner(template, truth) or (lambda model: model))(self.model)
         loss = total_loglik(truth, population) - total_loglik(self.model, population)
         self.includes_truth = bool(loss < 1e-9 * population.n)
+        text = f"The model is wrong. Its parameters aim at the nearest, {self.model!r}."
+        # Values that are all but never drawn can only matter if an expectation is infinite.
+        rare = population.weights < 1e-10 * population.n
+        if rare.any() and total_loglik(self.model, population[rare]) < -0.01 * population.n:
+            text = (
+                "The model is wrong, and the truth's tails are too heavy for any member to be "
+                "nearest. Its parameters aim at nothing, so their bias and coverage mean nothing."
+            )
+        self._remarks = {} if self.includes_truth else {"wrong": text}
+
+    @property
+    def notes(self) -> list[str]:
+        return list(self._remarks.values())
+
+    def entries(self, params: dict[str, Any]) -> Floats:
+        return flattened(params, self.template.blanks)[self.places]
+
+    def of(self, model: Any) -> Floats:
+        return np.append(self.entries(model.params), self.derived(model))
 
     def derived(self, model: Any) -> Floats:
-        values = [function(model) for function in self.functions.values()]
+        values = [as_numbers(function(model)) for function in self.functions.values()]
         if any(np.ndim(value) for value in values):
             raise ModelError("Each function in derive must return one number.")
         return np.array(values, dtype=float)
@@ -121,6 +146,10 @@ class Targets:
         else:
             information = simulated(
                 chart, lambda count, rng: self.experiment.draw(n, count, rng).rows
+            )
+        if hidden := information.unidentified:
+            self._remarks["singular"] = (
+                f"No data can tell apart {', '.join(hidden)}, so their true values are arbitrary."
             )
         variances = information._variances[self.places]
         if self.functions:
