@@ -109,6 +109,7 @@ from .models.mixture import Mixture as Mixture
 from .models.polynomial import Polynomial as Polynomial
 from .models.projection import Projection as Projection
 from .present.plots import plot as plot
+from .present.reports import report as report
 from .present.saving import load as load
 from .present.saving import save as save
 

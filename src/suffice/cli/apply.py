@@ -30,6 +30,7 @@ def apply(
     sequence: options.SequenceColumn = None,
     order: options.Order = None,
     day_first: options.DayFirst = None,
+    report: options.Report = None,
     *,
     reading: Reading,
 ) -> None:  # fmt: skip
@@ -41,10 +42,19 @@ def apply(
     from suffice.present.saving import read_model
 
     model, source = read_model(model_file)
-    opened = reading.open(file, None if output == "-" else Path(output), also=model_file)
+    opened = reading.open(file, report, None if output == "-" else Path(output), also=model_file)
     source |= roles(Ordering.given(sequence, order, day_first))
     given = {"sequence": sequence, "order": order}
     source = {role: name for role, name in source.items() if given.get(role) != ""}
     write_applied(model, source, opened, columns, impute, output)
     for note in opened.table.notes:
         print(note, file=sys.stderr)
+    if report:
+        from suffice.cli import pages
+
+        applied = getattr(model, "model_", None) or getattr(model, "predictive", model)
+        where = "standard output" if output == "-" else output
+        text = f"{model_file} applied to {file}, and written to {where}\n{model!r}"
+        code = [f"model = sf.load({str(model_file)!r})", f"table = sf.scan({file!r}).collect()"]
+        drawn = applied if hasattr(applied, "sample") else None
+        pages.write_page(report, opened, lambda _: print(text), code, drawn)

@@ -38,6 +38,7 @@ def bayes(
     upper: options.Upper = None,
     as_json: options.Json = False,
     save: Annotated[Path | None, Option(metavar="FILE", help="Save the posterior as JSON.")] = None,
+    report: options.Report = None,
     *,
     reading: Reading,
 ) -> None:
@@ -60,7 +61,7 @@ def bayes(
     if model._layout[0] == "table" or model._sequential:
         raise ModelError(f"This command takes a family of one variable, not {model.name}.")
     stated = parse_prior(prior) if prior else None
-    opened = reading.open(file, save)
+    opened = reading.open(file, report, save)
     table = opened.table
     with reporting.naming_places(table):
         if not (column or lower or upper) and source:

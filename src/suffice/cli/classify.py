@@ -1,5 +1,6 @@
 """`suffice classify`."""
 
+from functools import partial
 from typing import Annotated, Any
 
 from typer import Option
@@ -25,6 +26,7 @@ def classify(
     seed: options.Seed = 0,
     as_json: options.Json = False,
     save: options.Save = None,
+    report: options.Report = None,
     *,
     reading: Reading,
 ) -> None:
@@ -44,7 +46,7 @@ def classify(
     }
     if model and model.upper() not in trainers:
         raise ModelError(f"The model must be lda, qda or rda, not {model!r}.")
-    opened = reading.open(file, save)
+    opened = reading.open(file, report, save)
     table = opened.table
     with reporting.naming_places(table):
         names, data, extras = read_features(opened, columns, label, weights)
@@ -54,4 +56,12 @@ def classify(
     if save:
         sf.save(contest.best, save)
         contest.notes.append(f"Saved {model.upper() if model else next(iter(contest.confusions))}.")
-    contest.show(table, f"{table.find(label)} from {', '.join(names)}", as_json, columns=names)
+    heading = f"{table.find(label)} from {', '.join(names)}"
+    show = partial(contest.show, table, heading, columns=names)
+    if report:
+        from suffice.cli import pages
+
+        make = pages.estimating((model or next(iter(contest.confusions))).upper())
+        code = pages.script(opened, names, make, labels=label, weights=weights)
+        pages.write_page(report, opened, show, code, contest.best, labelled, warnings=contest.notes)
+    show(as_json)

@@ -52,6 +52,7 @@ def fit(
     plot: Annotated[
         Path | None, Option(metavar="FILE", help="Draw density, cdf and Q-Q plot: png, svg or pdf.")
     ] = None,
+    report: options.Report = None,
     *,
     reading: Reading,
 ) -> None:
@@ -76,7 +77,7 @@ def fit(
     if plot:
         plots.image_format(plot)
     candidates = parse_models(family) if family else None
-    opened = reading.open(file, save, plot, output, whole=bool(by))
+    opened = reading.open(file, report, save, plot, output, whole=bool(by))
     table = opened.table
     if by and opened.files:
         raise sf.DataError("--by reads one file into memory, so not several, or with --scheduler.")
@@ -98,8 +99,19 @@ def fit(
             found = groups.fit_each(table, by, data, counts, candidates, asked, **how)
             if output:
                 groups.write_groups(found, table, output)
-            groups.print_groups(found, table, heading, asked, as_json, **facts)
-            return
+
+            def each(as_json: bool) -> None:
+                groups.print_groups(found, table, heading, asked, as_json, **facts)
+
+            if report:
+                from suffice.cli import pages
+
+                best_fits = {key: fits[0] for key, fits in found.fits.items()}
+                code = pages.script(
+                    opened, variable, pages.grouping(best_fits), weights=weights, by=by
+                )
+                pages.write_page(report, opened, each, code, best_fits)
+            return each(as_json)
         ranking = sf.compare(
             data, candidates, kind=kind, by=criterion, method=method, weights=counts
         )
@@ -113,15 +125,17 @@ def fit(
     if save:
         write_model(best, save, columns.roles(variable))
     if plot:
-        plots.save_figure(sf.plot(ranking, data, counts, label=str(variable)), plot)
-    reporting.print_ranking(
-        ranking,
-        table,
-        heading,
-        as_json,
-        "",
-        answers,
-        fault,
-        **facts,
-        fits_badly=bool(fault),
-    )
+        plots.save_figure(sf.plot(ranking, label=str(variable)), plot)
+
+    def show(as_json: bool) -> None:
+        facts["fits_badly"] = bool(fault)
+        reporting.print_ranking(ranking, table, heading, as_json, "", answers, fault, **facts)
+
+    if report:
+        from suffice.cli import pages
+
+        code = pages.script(opened, variable, pages.fitting(ranking), weights=weights)
+        pages.write_page(
+            report, opened, show, code, ranking, None, str(variable), [fault] if fault else []
+        )
+    show(as_json)

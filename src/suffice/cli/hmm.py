@@ -40,6 +40,7 @@ def hmm(
     seed: options.Seed = 0,
     as_json: options.Json = False,
     save: options.Save = None,
+    report: options.Report = None,
     *,
     reading: Reading,
 ) -> None:
@@ -61,7 +62,7 @@ def hmm(
     if label and (forecast or not sequence):
         raise DataError("--label needs --sequence, and does not go with --forecast.")
     counts, ordering = parse_counts(states, "--states"), Ordering.given(sequence, order, day_first)
-    opened = reading.open(file, save)
+    opened = reading.open(file, report, save)
     table = opened.table
     with reporting.naming_places(table):
         members = Members.chosen(table, columns, family, structure, [sequence, order, label])
@@ -91,12 +92,28 @@ def hmm(
         write_model(
             contest.best if label else ranking.best, save, roles(members.variable, ordering)
         )
-    if label:
-        contest.show(table, heading, as_json, **facts)
-        return
     ending = ""
     if forecast:
         model = ranking.best.model
         records = over_sequences(data, lambda own: forecast_records(model, own, forecast))
         facts["forecast"], ending = records, f"\n{forecast_text(records, several=count > 1)}\n"
-    reporting.print_ranking(ranking, table, heading, as_json, ending, **facts)
+
+    def show(as_json: bool) -> None:
+        if label:
+            contest.show(table, heading, as_json, **facts)
+        else:
+            reporting.print_ranking(ranking, table, heading, as_json, ending, **facts)
+
+    if report:
+        from suffice.cli import pages
+
+        if label:
+            best = next(own for own in candidates if own.name == next(iter(contest.confusions)))
+            make = pages.recognizing(best, n_init=restarts, random_state=seed)
+        else:
+            make = pages.fitting(ranking)
+        code = pages.script(opened, members.variable or members.names, make, ordering, labels=label)
+        pages.write_page(
+            report, opened, show, code, None if label else ranking, None, members.names[0]
+        )
+    show(as_json)

@@ -1,5 +1,6 @@
 """`suffice mixture`."""
 
+from functools import partial
 from typing import Annotated, Any
 
 from typer import Option
@@ -31,6 +32,7 @@ def mixture(
     seed: options.Seed = 0,
     as_json: options.Json = False,
     save: options.Save = None,
+    report: options.Report = None,
     *,
     reading: Reading,
 ) -> None:
@@ -45,7 +47,7 @@ def mixture(
     from suffice.present.saving import write_model
 
     counts = parse_counts(components, "--components")
-    opened = reading.open(file, save)
+    opened = reading.open(file, report, save)
     table = opened.table
     with reporting.naming_places(table):
         members = Members.chosen(
@@ -82,6 +84,12 @@ def mixture(
         )
     if save:
         write_model(ranking.best, save, roles(members.variable))
-    reporting.print_ranking(
-        ranking, table, ", ".join(members.names), as_json, columns=members.names
-    )
+    heading = ", ".join(members.names)
+    show = partial(reporting.print_ranking, ranking, table, heading, columns=members.names)
+    if report:
+        from suffice.cli import pages
+
+        what = members.variable or members.names
+        code = pages.script(opened, what, pages.fitting(ranking), weights=weights, labels=labels)
+        pages.write_page(report, opened, show, code, ranking, None, heading)
+    show(as_json)

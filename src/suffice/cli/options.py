@@ -17,6 +17,9 @@ Weights = Annotated[
 CRITERION = Option("--criterion", metavar="bic|aic|aicc|heldout|evidence", help="What to rank by.")
 By = Annotated[str, CRITERION]
 Json = Annotated[bool, Option("--json", help="Print JSON instead of a table.")]
+Report = Annotated[
+    Path | None, Option(metavar="FILE", help="Write an HTML page with pictures and Python code.")
+]
 Save = Annotated[Path | None, Option(metavar="FILE", help="Save the best model as JSON.")]
 Event = Annotated[
     str | None,

@@ -1,6 +1,8 @@
 """`suffice project`."""
 
+from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Annotated, Any
 
 from typer import Option
@@ -38,6 +40,7 @@ def project(
     ] = None,
     as_json: options.Json = False,
     save: options.Save = None,
+    report: options.Report = None,
     *,
     reading: Reading,
 ) -> None:
@@ -48,7 +51,7 @@ def project(
     from suffice.cli import reporting
     from suffice.cli.applying import write_applied
     from suffice.cli.columns import read_features
-    from suffice.core.text import table as aligned
+    from suffice.inference.class_moments import read_table_of_classes
 
     method = method.lower()
     if method not in ("pca", "fisher") or (method == "fisher" and not label):
@@ -56,7 +59,7 @@ def project(
     count: Any = (
         int(components) if components is not None and components.is_integer() else components
     )
-    opened = reading.open(file, save, output)
+    opened = reading.open(file, report, save, output)
     table = opened.table
     with (
         reporting.naming_places(table),
@@ -72,8 +75,27 @@ def project(
         write_applied(model, {}, opened, None, False, output)
     if save:
         sf.save(model, save)
+    show = partial(_show, method, names, notes, found)
+    if report:
+        from suffice.cli import pages
+
+        settings = {"standardize": standardize, "whiten": whiten} if method == "pca" else {}
+        make = pages.estimating(
+            "PCA" if method == "pca" else "FisherDiscriminant", count, **settings
+        )
+        code = pages.script(opened, names, make, labels=label, weights=weights)
+        drawn = SimpleNamespace(model_=model, explained_variance_ratio_=found["shares"])
+        cases = read_table_of_classes(data, extras.get("labels")) if label else data
+        pages.write_page(report, opened, show, code, drawn, cases, warnings=notes)
+    show(as_json)
+
+
+def _show(method: str, names: list[str], notes: list[str], found: Any, as_json: bool) -> None:
+    from suffice.cli.reporting import print_json
+    from suffice.core.text import table as aligned
+
     if as_json:
-        reporting.print_json({"method": method, "columns": names, "notes": notes, **found})
+        print_json({"method": method, "columns": names, "notes": notes, **found})
         return
     lines = {name: found[name] for name in ("variances", "shares") if name in found}
     lines["cumulative"] = found["shares"].cumsum()
@@ -81,7 +103,7 @@ def project(
     cells = [[name, *[f"{x:.4g}" for x in line[:_SHOWN_DIRECTIONS]]] for name, line in rows]
     cells.insert(0, ["score", *map(str, range(1, len(cells[0])))])
     title = "Principal components" if method == "pca" else "Fisher's directions"
-    print(f"{title}: {len(model.matrix)} from {len(names)} columns", *notes, sep="\n")
+    print(f"{title}: {len(found['shares'])} from {len(names)} columns", *notes, sep="\n")
     print(aligned(cells, "<" + ">" * (len(cells[0]) - 1)))
 
 

@@ -30,6 +30,7 @@ _OPTIONS = {
 class Reading:
     scheduler: str | None
     options: dict[str, Any]
+    name: str = ""
     #: Closed when the command ends.
     resources: ExitStack = field(default_factory=ExitStack)
 
@@ -37,6 +38,7 @@ class Reading:
         """A `Source`, once it is clear that no output would overwrite it, or the input `also`."""
         from suffice.cli.source import Source
 
+        self.name = file
         return Source(file, self, outputs, also, whole)
 
 

@@ -1,6 +1,6 @@
 """`suffice study`."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -35,6 +35,7 @@ def study(
     ] = None,
     seed: Annotated[int, Option(min=0, help="Fixes the samples.")] = 0,
     as_json: options.Json = False,
+    report: options.Report = None,
 ) -> None:
     """Measure the bias, variance and coverage of estimates by simulation."""
     import re
@@ -44,8 +45,9 @@ def study(
     import suffice as sf
     from suffice.cli.model_names import parse_models, split_models
     from suffice.cli.questions import Questions
-    from suffice.cli.reporting import print_json
+    from suffice.cli.reporting import check_outputs, print_json
 
+    check_outputs([truth[:200]], [report])
     asked = Questions.parse(quantile, interval)
     if not re.fullmatch(r" *[1-9]\d*( *, *[1-9]\d*)* *", sizes):
         raise sf.ModelError(
@@ -64,20 +66,30 @@ def study(
             f"The true model needs a value for {' and '.join(blanks)}: '{example}'."
         )
     asked.check_suits(models[0])
-    found = sf.study(
-        models[0],
-        [int(size) for size in sizes.split(",")],
-        split_models(methods.lower()),
-        model=fitted[0],
-        repeats=repeats,
-        derive={f"quantile({p:g})": methodcaller("quantile", p) for p in asked.quantiles} or None,
-        level=asked.level,
-        interval=asked.method or "wald",
-        censor=censor,
-        seed=seed,
-    )
-    if as_json:
-        facts = {"truth": repr(models[0]), "repeats": repeats, "level": asked.level}
-        print_json(facts | {"notes": found.notes, "results": found.records()})
-    else:
-        print(found)
+    placed = models[0], [int(size) for size in sizes.split(",")], split_models(methods.lower())
+    settings: dict[str, Any] = {
+        "model": fitted[0],
+        "repeats": repeats,
+        "level": asked.level,
+        "censor": censor,
+    }
+    settings |= {"interval": asked.method or "wald", "seed": seed}
+    quantiles = {f"quantile({p:g})": p for p in asked.quantiles}
+    derive = {name: methodcaller("quantile", p) for name, p in quantiles.items()}
+    found = sf.study(*placed, derive=derive or None, **settings)
+
+    def show(as_json: bool) -> None:
+        if as_json:
+            facts = {"truth": repr(models[0]), "repeats": repeats, "level": asked.level}
+            print_json(facts | {"notes": found.notes, "results": found.records()})
+        else:
+            print(found)
+
+    if report:
+        from suffice.cli.pages import write_page
+        from suffice.present.code import Code, call
+
+        lambdas = {name: Code(f"lambda m: m.quantile({p})") for name, p in quantiles.items()}
+        code = call("sf.study", *placed, derive=lambdas or None, **settings)
+        write_page(report, None, show, [f"result = {code}"], found)
+    show(as_json)

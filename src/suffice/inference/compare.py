@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import permutations
+from math import nan
 from typing import Any
 
 from suffice.core.errors import DataError, FitError, ModelError, RowError, SufficeError
@@ -14,6 +15,7 @@ from suffice.inference.arguments import check_choice, check_count, random_source
 from suffice.inference.candidates import choose_candidates
 from suffice.inference.fit import fit_quietly
 from suffice.inference.fit_text import estimates_text
+from suffice.inference.frames import Tabular, columns_of
 from suffice.inference.request import check_request
 from suffice.inference.result import METHOD_NAMES, Fit, Options
 
@@ -40,7 +42,7 @@ class Failure:
 
 
 @dataclass(frozen=True, repr=False)
-class Comparison:
+class Comparison(Tabular):
     """Fits, best first. It can be indexed and iterated like a list of them.
 
     Attributes
@@ -93,6 +95,16 @@ class Comparison:
 
     def __getitem__(self, index: int) -> Fit:
         return self.fits[index]
+
+    def _columns(self) -> dict[str, Any]:
+        rows = [
+            (fit.model.name, delta, score, fit.loglik, estimates_text(fit))
+            for fit, delta, score in zip(self.fits, self.delta, self.scores, strict=True)
+        ]
+        rows += [
+            (own.model.name, nan, nan, nan, f"Not fitted: {own.reason}") for own in self.failures
+        ]
+        return columns_of(f"family delta {self.by} loglik estimates", rows)
 
     def __repr__(self) -> str:
         by, best = CRITERIA[self.by][0], self.best

@@ -1,12 +1,55 @@
-"""Results as a data frame of whichever library is installed."""
+"""Results as a data frame of whichever library is installed, or as an HTML table."""
 
+import html
 import importlib
+from collections.abc import Iterable
+from itertools import islice
 from typing import Any
 
 from suffice.core.errors import SufficeError
 from suffice.inference.arguments import check_choice
 
+_MOST_LINES = 200
 _MAKERS = {"pandas": "DataFrame", "polars": "DataFrame", "pyarrow": "table"}
+
+
+class Tabular:
+    """A result with a line for each of its parts."""
+
+    def _columns(self) -> dict[str, Any]:
+        raise NotImplementedError
+
+    def to_frame(self, library: str | None = None) -> Any:
+        """As a frame of "pandas", "polars" or "pyarrow": by default the first that is installed."""
+        return to_frame(self._columns(), library)
+
+    def _repr_html_(self) -> str:
+        heading, *notes = map(
+            html.escape, [repr(self).partition("\n")[0], *getattr(self, "notes", ())]
+        )
+        # The classes keep Jupyter from typesetting text between dollar signs.
+        parts = [f"<b>{heading}</b>", html_table(self._columns()), *[f"<p>{n}</p>" for n in notes]]
+        return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
+
+
+def html_table(columns: dict[str, Any]) -> str:
+    def line(tag: str, cells: Any) -> str:
+        return "<tr>" + "".join(f"<{tag}>{html.escape(_text(c))}</{tag}>" for c in cells) + "</tr>"
+
+    rows = list(islice(zip(*columns.values(), strict=True), _MOST_LINES + 1))
+    rows[_MOST_LINES:] = [("…",)] * (len(rows) > _MOST_LINES)
+    return f"<table>{line('th', columns)}{''.join(line('td', row) for row in rows)}</table>"
+
+
+def _text(cell: Any) -> str:
+    if cell is None or cell != cell:
+        return ""
+    return f"{cell:.7g}" if isinstance(cell, float) else str(cell)
+
+
+def columns_of(names: str, rows: Iterable[Any]) -> dict[str, Any]:
+    rows = list(rows)
+    return {name: [row[at] for row in rows] for at, name in enumerate(names.split())}
 
 
 def to_frame(columns: dict[str, Any], library: str | None) -> Any:

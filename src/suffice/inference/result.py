@@ -15,7 +15,8 @@ from suffice.inference.arguments import check_interval
 from suffice.inference.estimate import Estimate as Estimate
 from suffice.inference.estimate import Options as Options
 from suffice.inference.fit_text import METHOD_NAMES as METHOD_NAMES
-from suffice.inference.fit_text import boundary_cautions, error_notes, fit_text
+from suffice.inference.fit_text import boundary_cautions, entries, error_notes, fit_text
+from suffice.inference.frames import Tabular, columns_of
 from suffice.inference.kept_rows import is_copied, kept, unchanged
 from suffice.inference.uncertainty.chart import by_name
 
@@ -26,7 +27,7 @@ if TYPE_CHECKING:
     from suffice.inference.uncertainty.information import Information
 
 
-class Fit:
+class Fit(Tabular):
     """A fitted model, with the uncertainty of its estimates.
 
     Attributes
@@ -251,6 +252,17 @@ class Fit:
     @property
     def _data_text(self) -> str:
         return f"n = {self.n:,.10g}" + (f", {self.n_missing:,} missing" if self.n_missing else "")
+
+    def _columns(self) -> dict[str, Any]:
+        rows = (
+            (label, value, *([math.nan] * 3 if se is None else (se, low, high)))
+            for label, value, se, low, high in entries(self, self.interval())
+        )
+        return columns_of("parameter estimate se low high", rows)
+
+    def _repr_html_(self) -> Any:
+        # Jupyter shows the text where the table would be slow, or has no meaning.
+        return super()._repr_html_() if self._shows_errors() and self.model._parametric else None
 
     def __repr__(self) -> str:
         return fit_text(self)

@@ -10,7 +10,7 @@ from suffice.core.errors import ModelError
 from suffice.core.text import estimate_text, table
 from suffice.core.types import Floats
 from suffice.inference.arguments import normal_score
-from suffice.inference.frames import to_frame
+from suffice.inference.frames import Tabular
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,7 @@ def _mean(values: Floats) -> tuple[float, float]:
 
 
 @dataclass(frozen=True, repr=False)
-class Study:
+class Study(Tabular):
     """A `Performance` for each parameter, method and size: `study["sd", "ml", 50]`."""
 
     heading: str
@@ -91,10 +91,9 @@ class Study:
         """The results as dictionaries, without the estimates themselves."""
         return [{k: v for k, v in asdict(r).items() if k != "estimates"} for r in self.results]
 
-    def to_frame(self, library: str | None = None) -> Any:
-        """The records, in "pandas", "polars" or "pyarrow": by default the first installed."""
+    def _columns(self) -> dict[str, Any]:
         records = self.records()
-        return to_frame({name: [own[name] for own in records] for name in records[0]}, library)
+        return {name: [own[name] for own in records] for name in records[0]}
 
     def sample_size(self, parameter: str, margin: float, method: str | None = None) -> int:
         """About how many rows put the estimate within ± `margin` of the truth, at `level`.

@@ -1,0 +1,1 @@
+"""The drawings behind `sf.plot`, by the kind of result."""

@@ -1,0 +1,93 @@
+"""What is to be drawn, and where."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from suffice.core.errors import DataError, ModelError
+from suffice.core.types import Data
+from suffice.data.rows import Rows
+from suffice.inference.compare import Comparison
+from suffice.inference.result import Fit
+
+DATA_COLOUR = "0.25"
+_CHINESE_FONTS = re.compile("CJK|PingFang|YaHei|SimHei|Heiti|WenQuanYi|Source Han|Arial Unicode")
+_MOST_POINTS = 2000
+
+
+@dataclass
+class Scene:
+    result: Any
+    data: Data
+    weights: Data
+    labels: Data
+    #: The name of a lone variable.
+    label: str
+    steps: int
+    given_axes: Any
+
+    @property
+    def fit(self) -> Fit | None:
+        result = self.result.best if isinstance(self.result, Comparison) else self.result
+        return result if isinstance(result, Fit) else None
+
+    @property
+    def model(self) -> Any:
+        return self.fit.model if self.fit else getattr(self.result, "model_", self.result)
+
+    @cached_property
+    def rows(self) -> Rows | None:
+        """The data, or else the fit's own; of a stream, a sample."""
+        if self.data is not None:
+            rows = self.model._prepare(self.data, self.weights)[1]
+        elif self.fit and self.fit._has_rows:
+            rows = self.fit._rows()
+        else:
+            return None
+        return rows.survey.drawn if hasattr(rows, "survey") else rows
+
+    def needs_data(self, what: str) -> None:
+        if self.data is None:
+            raise DataError(f"To draw {what}, give the data too: sf.plot(result, data).")
+
+    def axes(self, count: int, width: float = 4.0) -> list[Any]:
+        if self.given_axes is None:
+            from matplotlib.figure import Figure
+
+            lines, across = -(-count // 4), min(count, 4)
+            figure = Figure(
+                figsize=(width * across + (count == 1), 3.8 * lines), layout="constrained"
+            )
+            return [figure.add_subplot(lines, across, place + 1) for place in range(count)]
+        axes = list(np.ravel(self.given_axes))
+        if len(axes) < count:
+            raise ModelError(f"This picture has {count} panels, but {len(axes)} axes were given.")
+        return axes[:count]
+
+
+def as_text() -> dict[str, Any]:
+    """Users' words are drawn literally, in any installed font that has Chinese letters."""
+    from matplotlib import font_manager, rcParams
+
+    installed = {font.name for font in font_manager.fontManager.ttflist}
+    fallbacks = sorted(filter(_CHINESE_FONTS.search, installed))
+    return {"parse_math": False, "fontfamily": [*rcParams["font.family"], *fallbacks]}
+
+
+def name_axes(axis: Any, x: Any, y: Any) -> None:
+    axis.set_xlabel(str(x), **as_text())
+    axis.set_ylabel(str(y), **as_text())
+
+
+def add_legend(axis: Any) -> None:
+    for text in axis.legend(framealpha=0.85, edgecolor="none", fontsize="small").get_texts():
+        text.set(**as_text())
+
+
+def thinned(count: int) -> Any:
+    """Evenly spaced positions, and all those near the ends, where a poor fit shows."""
+    spaced = np.linspace(0, count - 1, min(count, _MOST_POINTS)).astype(int)
+    return np.unique(np.concatenate([spaced, np.arange(-100, 100) % count]))
