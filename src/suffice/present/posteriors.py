@@ -3,6 +3,7 @@
 from typing import Any
 
 from suffice.inference.bayes.posterior import Posterior
+from suffice.inference.bayes.printing import prior_texts
 from suffice.inference.result import Fit
 from suffice.present.records import fit_record
 
@@ -13,7 +14,7 @@ def posterior_record(posterior: Posterior, fit: Fit | None, level: float) -> dic
         "n": posterior.n,
         "n_missing": posterior.n_missing,
         "route": posterior.route,
-        "prior": posterior._prior_texts(),
+        "prior": prior_texts(posterior),
         "mean": posterior.mean,
         "sd": posterior.sd,
         "mode": posterior.mode,

@@ -12,8 +12,8 @@ from suffice.data.rows import Rows
 from suffice.families.univariate import Univariate
 from suffice.families.von_mises import VonMises
 from suffice.inference.bayes.beliefs import Product, Single
+from suffice.inference.bayes.blanks import domain_bounds, nodes, own_blanks, pattern_of, tied_blanks
 from suffice.inference.bayes.observed import Moves, Observed
-from suffice.inference.bayes.priors import domain_bounds, nodes, own_blanks, pattern_of, tied_blanks
 from suffice.inference.bayes.space import Axes, Covariances, Interval, Probabilities, Space
 from suffice.inference.result import Options
 

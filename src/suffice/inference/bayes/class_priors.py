@@ -13,7 +13,8 @@ from suffice.families.multivariate_normal import MultivariateNormal
 from suffice.families.normal import Normal
 from suffice.inference.bayes.normal_priors import NormalInverseGamma, NormalInverseWishart
 from suffice.inference.bayes.observed import Observed
-from suffice.inference.bayes.posterior import Posterior, observed_in
+from suffice.inference.bayes.observing import observed_in
+from suffice.inference.bayes.posterior import Posterior
 from suffice.inference.bayes.priors import Stated, names_of, read_prior
 from suffice.inference.class_moments import class_moments
 from suffice.inference.classification import Labelled, in_class

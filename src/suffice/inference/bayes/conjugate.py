@@ -25,9 +25,9 @@ from suffice.families.pareto import Pareto
 from suffice.families.square_root import SquareRoot
 from suffice.families.uniform import Uniform
 from suffice.inference.bayes.beliefs import FLAT, Belief, Improper, Joint, Peaked, Product, Shares
+from suffice.inference.bayes.blanks import structure_of
 from suffice.inference.bayes.normal_belief import NormalBelief
 from suffice.inference.bayes.observed import Observed
-from suffice.inference.bayes.priors import structure_of
 from suffice.models.mixture import Mixture
 
 #: The predictive is built on demand.

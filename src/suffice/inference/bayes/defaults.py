@@ -18,17 +18,9 @@ from suffice.families.multivariate_normal import MultivariateNormal
 from suffice.families.normal import Normal
 from suffice.families.shifted import Shifted
 from suffice.inference.bayes.beliefs import FLAT, Improper
+from suffice.inference.bayes.blanks import nodes, own_blanks, pattern_of, tied_blanks
 from suffice.inference.bayes.normal_priors import InverseWishart
-from suffice.inference.bayes.priors import (
-    Stated,
-    column_priors,
-    names_of,
-    nodes,
-    own_blanks,
-    pattern_of,
-    prefixed,
-    tied_blanks,
-)
+from suffice.inference.bayes.priors import Stated, column_priors, names_of, prefixed
 from suffice.models.independent import Independent
 from suffice.models.latent import Latent
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from suffice.core.types import Floats
-from suffice.inference.bayes.priors import nodes
+from suffice.inference.bayes.blanks import nodes
 from suffice.inference.bayes.space import Space
 from suffice.models.latent import Latent
 

@@ -16,9 +16,10 @@ from suffice.families.categorical import Categorical
 from suffice.families.multinomial import Multinomial
 from suffice.families.univariate import Univariate
 from suffice.inference.bayes.beliefs import FLAT, Product, Shares, Single, as_alternatives
+from suffice.inference.bayes.blanks import own_blanks
 from suffice.inference.bayes.conjugate import conjugate_update, inverse, mean_form, spread_belief
 from suffice.inference.bayes.observed import Observed
-from suffice.inference.bayes.priors import Stated, beliefs_of, or_flat, own_blanks, within
+from suffice.inference.bayes.priors import Stated, beliefs_of, or_flat, within
 
 
 def with_priors(node: Any, stated: Stated, d: int, prefix: str = "") -> Any:

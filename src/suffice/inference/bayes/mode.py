@@ -12,11 +12,12 @@ from suffice.core.errors import FitError, ModelError
 from suffice.core.types import Floats
 from suffice.data.rows import Rows
 from suffice.inference.bayes.beliefs import Product, Single, as_alternatives
+from suffice.inference.bayes.blanks import nodes, own_blanks
 from suffice.inference.bayes.charts import chart
 from suffice.inference.bayes.member_priors import with_priors
 from suffice.inference.bayes.observed import Observed
 from suffice.inference.bayes.peaks import climb, find_peaks, highest
-from suffice.inference.bayes.priors import Stated, beliefs_of, nodes, or_flat, own_blanks
+from suffice.inference.bayes.priors import Stated, beliefs_of, or_flat
 from suffice.inference.bayes.routes import enumerated, exactly
 from suffice.inference.em_fit import fit_by_em
 from suffice.inference.result import Estimate, Options

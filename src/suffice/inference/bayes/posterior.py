@@ -2,39 +2,31 @@
 
 import math
 import warnings
-from collections.abc import Iterator
 from functools import cached_property
-from itertools import islice
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from suffice.core.errors import DataError, FitError, FitWarning, ModelError
-from suffice.core.statistics import Each
-from suffice.core.text import estimate_text, table
 from suffice.core.types import Data, Seed
 from suffice.data.censored import Censored
-from suffice.data.intake import informative
-from suffice.families.categorical import Categorical
 from suffice.families.distribution import Distribution
-from suffice.families.square_root import SquareRoot
 from suffice.families.summary import Summary
 from suffice.inference.bayes.beliefs import Improper
 from suffice.inference.bayes.charts import data_bounds
 from suffice.inference.bayes.defaults import with_defaults
 from suffice.inference.bayes.mode import mode_given
-from suffice.inference.bayes.observed import Observed
+from suffice.inference.bayes.observing import as_batch, is_nothing, observe, open_columns, reopened
 from suffice.inference.bayes.predictive import Predictive
-from suffice.inference.bayes.priors import Stated, names_of, or_flat, read_prior
+from suffice.inference.bayes.printing import posterior_text
+from suffice.inference.bayes.priors import Stated, or_flat, read_prior
 from suffice.inference.bayes.routes import solve
 from suffice.inference.bayes.space import each
 from suffice.inference.fit import estimate_from
 from suffice.inference.request import check_request
 from suffice.inference.result import Fit, Options
-from suffice.models.independent import Independent
 from suffice.models.latent import Latent
-
-_MOST_LINES = 60
 
 
 def posterior(
@@ -72,65 +64,9 @@ def posterior_quietly(model: Any, data: Data, prior: Any, weights: Data, seed: S
         raise ModelError(f"{model!r} has no blanks, so there is nothing to learn.")
     template, observed, n_missing = observe(model, data, weights, prior)
     seed = seed if isinstance(seed, int) else int(np.random.default_rng(seed).integers(2**32))
-    return Posterior(template, read_prior(template, prior), observed, n_missing, seed, _open(model))
-
-
-def _open(model: Any) -> list[int]:
-    """The columns whose symbols come from the data, so that later rows may bring more."""
-    parts = enumerate(getattr(model, "parts", [model]))
-    return [j for j, part in parts if isinstance(part, Categorical) and part.symbols is None]
-
-
-@np.errstate(all="ignore")
-def observe(model: Any, data: Data, weights: Data, prior: Any = None) -> tuple[Any, Any, int]:
-    """The model made ready for these data, what it keeps of them, and the number missing."""
-    if isinstance(data, Summary):
-        if weights is not None:
-            raise DataError("A summary already holds its weights; give them to summarize.")
-        data.check_suits(model)
-        template = model._like(data.template)
-        return template, observed_in(template, data), data.n_missing
-    if data is None or (isinstance(data, list | tuple) and not data):
-        return _without_data(model, prior)
-    if isinstance(model, Independent):
-        # A batch may lack a column altogether.
-        template = model._bind(data, weights)
-        rows = template._read(data, weights)
-        for index, part in enumerate(template.parts):
-            with template._naming(index):
-                part._check_rows(rows.column(index))
-        rows, n_missing = informative(rows)
-    else:
-        template, rows, n_missing = model._prepare(data, weights)
-    return template, observed_in(template, rows), n_missing
-
-
-def observed_in(template: Any, source: Any) -> Any:
-    if not isinstance(template, Independent):
-        if isinstance(source, Summary) and template._layout[0] == "number" and source.n:
-            template._check_rows(template._read(source.extent))
-        return Observed.of(template, source)
-    if isinstance(source, Summary):
-        return Each(map(observed_in, template.parts, source.statistic.columns))
-    columns = (informative(source.column(j))[0] for j in range(len(template.parts)))
-    return Each(map(Observed.of, template.parts, columns))
-
-
-def _without_data(model: Any, prior: Any) -> tuple[Any, Any, int]:
-    if isinstance(model, Independent):
-        return model, Each(Observed(1) for _ in model.parts), 0
-    given = [
-        value
-        for own in read_prior(model, prior).values()
-        for value in getattr(own, "params", {}).values()
-    ]
-    size = max([len(value) for value in given if np.ndim(value)], default=None)
-    kind, known = model._layout[0], model._layout[1:2]
-    if kind == "symbol" and known[0] is None:
-        if size is None:
-            raise ModelError(f"With no data, give {model.name} its symbols.")
-        model = model._like(Categorical(symbols=range(size)))
-    return model, Observed((known[0] or size or 1) if kind == "table" else 1), 0
+    return Posterior(
+        template, read_prior(template, prior), observed, n_missing, seed, open_columns(model)
+    )
 
 
 class Posterior:
@@ -149,10 +85,10 @@ class Posterior:
 
     def __init__(
         self, template: Any, given: Stated, observed: Any, n_missing: int, seed: int,
-        open_columns: list[int],
+        growing: list[int],
     ) -> None:  # fmt: skip
         self.template, self._observed, self.n_missing = template, observed, n_missing
-        self._seed, self._open = seed, open_columns
+        self._seed, self._open = seed, growing
         columns = observed if isinstance(observed, list) else [observed]
         self.n = max(own.n for own in columns)
         with np.errstate(all="ignore"):
@@ -179,16 +115,15 @@ class Posterior:
         return self._updated(data, weights)._warned()
 
     def _updated(self, data: Data, weights: Data) -> "Posterior":
-        model = self.template
-        if self._open and not isinstance(data, Summary):
-            parts = list(getattr(model, "parts", [model]))
-            parts = [Categorical() if j in self._open else own for j, own in enumerate(parts)]
-            model = model._with(parts=tuple(parts)) if isinstance(model, Independent) else parts[0]
-        if data is None or (isinstance(data, list | tuple) and not data):
+        if is_nothing(data):
             return self
+        model, seen = self.template, self._observed
+        if not (isinstance(data, Summary) or model._sequential):
+            model = reopened(model, self._open) if self._open else model
+            data = as_batch(data, len(seen) if isinstance(seen, list) else seen.dimension)
         template, observed, n_missing = observe(model, data, weights)
         template = self.template._joined(template) if self._open else template
-        state = self._observed + observed, self.n_missing + n_missing, self._seed, self._open
+        state = seen + observed, self.n_missing + n_missing, self._seed, self._open
         return Posterior(template, self._given, *state)
 
     @np.errstate(all="ignore")
@@ -218,9 +153,9 @@ class Posterior:
 
     def interval(self, level: float = 0.95) -> dict[str, tuple[Any, Any]]:
         """Credible intervals, with equal probability on each side."""
-        if not (isinstance(level, float) and 0 < level < 1):
+        if not (isinstance(level, Real) and 0 < float(level) < 1):
             raise ModelError(f"The level must lie between 0 and 1, such as 0.95, not {level!r}.")
-        low, high = (self._each("quantile", (1 + sign * level) / 2) for sign in (-1, 1))
+        low, high = (self._each("quantile", (1 + sign * float(level)) / 2) for sign in (-1, 1))
         return {name: (low[name], high[name]) for name in low}
 
     @np.errstate(all="ignore")
@@ -304,61 +239,8 @@ class Posterior:
         found = [*self._solution.cautions, *self._solution.notes]
         return found + tails * bool(heavy) + unfair * (not self._is_proper)
 
-    def _entries(self, level: float) -> Iterator[tuple[str, str, tuple[int, ...], list[float]]]:
-        """Each number's label, parameter and index; then its mean, sd and interval."""
-        intervals = self.interval(level)
-        for label, name, at in self.template._with(**self.mean)._entries():
-            if name in intervals:
-                parts = self.mean[name], self.sd[name], *intervals[name]
-                yield label, name, at, [float(np.asarray(part)[at]) for part in parts]
-
-    def _text(self, level: float = 0.95, beside: Any = None) -> str:
-        """`beside` is a maximum-likelihood fit."""
-        rows = [
-            ["parameter", "mean ± sd", f"{level * 100:g}% interval"] + ["ML ± se"] * bool(beside)
-        ]
-        for label, name, at, (mean, sd, *ends) in islice(self._entries(level), _MOST_LINES):
-            unit = sd if math.isfinite(sd) else (ends[1] - ends[0]) / 4
-            shown = [estimate_text(end, unit).partition(" ")[0] for end in ends]
-            rows.append(
-                [
-                    label,
-                    estimate_text(mean, sd) if math.isfinite(mean) else str(mean),
-                    " to ".join(shown),
-                ]
-            )
-            if beside:
-                rows[-1].append(
-                    estimate_text(
-                        *[float(np.asarray(own[name])[at]) for own in (beside.params, beside.se)]
-                    )
-                )
-        rows += [["..."] + [""] * (len(rows[0]) - 1)] * (len(rows) > _MOST_LINES)
-        missing = f", {self.n_missing:,} missing" * bool(self.n_missing)
-        return "\n".join(
-            [
-                f"{self.template.name} posterior ({self.route}), n = {self.n:,.10g}{missing}",
-                table(rows, "<" * len(rows[0])),
-                *[
-                    f"prior of {name}: {text}"
-                    for name, text in islice(self._prior_texts().items(), _MOST_LINES)
-                ],
-                f"log evidence {self.log_evidence:.3f}",
-                *self.notes,
-            ]
-        )
-
-    def _prior_texts(self) -> dict[str, str]:
-        texts = {}
-        for key, model in self.prior.items():
-            name = " and ".join(names_of(key))
-            if isinstance(model, Improper):
-                own = f"det({name})" if np.ndim(self.mean[key]) == 2 else name
-                texts[name] = f"∝ {own}^{model.power:g}" if model.power else "flat"
-            else:
-                squared = isinstance(model, SquareRoot)
-                texts[name + "²" * squared] = repr(model.model if squared else model)
-        return texts
+    def _text(self, level: float = 0.95, beside: Fit | None = None) -> str:
+        return posterior_text(self, level, beside)
 
     def __repr__(self) -> str:
         return self._text()

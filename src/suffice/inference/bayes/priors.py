@@ -1,21 +1,27 @@
 """From what users write as a prior to one distribution per blank, or pair of blanks."""
 
-import math
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
 
-from suffice.core.domains import COVARIANCE, WHOLE, Array, Domain, Positive, Probability, Simplex
+from suffice.core.domains import COVARIANCE, WHOLE, Array, Simplex
 from suffice.core.errors import ModelError
 from suffice.families.beta import Beta
 from suffice.families.dirichlet import Dirichlet
 from suffice.families.distribution import Distribution
+from suffice.families.from_scipy import from_scipy
 from suffice.families.scalar import Scalar
 from suffice.families.square_root import SquareRoot
 from suffice.inference.bayes.beliefs import FLAT, Belief, Improper, Joint, Power, Shares, Single
+from suffice.inference.bayes.blanks import (
+    domain_bounds,
+    nodes,
+    own_blanks,
+    pattern_of,
+    structure_of,
+)
 from suffice.inference.bayes.normal_priors import InverseWishart, NormalPrior
-from suffice.models.latent import SPREADS, Latent
 
 #: A distribution by the full name of a blank, or by the names of a mean and a spread.
 Stated = dict[Any, Any]
@@ -26,20 +32,6 @@ _NORMALS = {
     "MultivariateNormal": ("mean", "cov"),
     "MultivariateT": ("loc", "scale"),
 }
-
-
-def nodes(model: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:
-    """A model and all that are inside it, each with the prefix of its parameters' names."""
-    yield prefix, model
-    for index, child in enumerate(getattr(model, "_children", ())):
-        yield from nodes(child, f"{prefix}{model._prefix(index)}.")
-
-
-def own_blanks(node: Any) -> list[str]:
-    """Without those of its children, or one that follows from the others."""
-    names = node._declared if hasattr(node, "_children") else node.params
-    derived = "initial" if getattr(node, "starts_stationary", False) else None
-    return [name for name in names if name != derived and getattr(node, name) is None]
 
 
 def names_of(key: Any) -> tuple[str, ...]:
@@ -53,18 +45,6 @@ def within(stated: Stated, prefix: str, names: Any) -> Stated:
         tuple(map(short.get, key)) if isinstance(key, tuple) else short[key]: model
         for key, model in stated.items()
         if names_of(key)[0] in short
-    }
-
-
-def tied_blanks(template: Any) -> dict[str, str]:
-    """Each shared spread after the first, with the first."""
-    return {
-        f"{prefix}{node._prefix(index)}.{name}": f"{prefix}{node._prefix(0)}.{name}"
-        for prefix, node in nodes(template)
-        if isinstance(node, Latent) and node._shared
-        for index, child in enumerate(node._children)
-        for name in child.blanks
-        if index and name in SPREADS
     }
 
 
@@ -90,7 +70,8 @@ def read_prior(template: Any, prior: Any) -> Stated:
     if prior is None:
         return {}
     found: Stated = {}
-    items = prior.items() if isinstance(prior, Mapping) else [(None, prior)]
+    given = prior.items() if isinstance(prior, Mapping) else [(None, prior)]
+    items = [(key, _as_model(value)) for key, value in given]
     matches = [list(_matches(template, key, value)) for key, value in items]
     for (key, value), own in zip(items, matches, strict=True):
         if not own:
@@ -107,10 +88,19 @@ def read_prior(template: Any, prior: Any) -> Stated:
     return found
 
 
+def _as_model(value: Any) -> Any:
+    if hasattr(value, "update") and hasattr(value, "predictive"):
+        raise ModelError("To go on from a posterior, call its update with the new data.")
+    if hasattr(value, "kwds"):
+        return from_scipy(value)
+    return FLAT if isinstance(value, str) and value.lower() == "flat" else value
+
+
 def _matches(template: Any, key: Any, value: Any) -> Iterator[tuple[Any, Any]]:
-    value = FLAT if isinstance(value, str) and value.lower() == "flat" else value
+    """The blanks that one item of a prior speaks of, each with its distribution."""
     joint = isinstance(value, NormalPrior) and not isinstance(value, InverseWishart)
     every = {name for _, node in nodes(template) for name in own_blanks(node)}
+    for_chain = isinstance(value, Dirichlet) and every <= {"initial", "transitions"}
     for prefix, node in nodes(template):
         blanks = own_blanks(node)
         whole = key in (None, prefix[:-1], prefix.partition("[")[0])
@@ -124,22 +114,20 @@ def _matches(template: Any, key: Any, value: Any) -> Iterator[tuple[Any, Any]]:
             if set(pair) <= set(blanks) and (whole or key in (pair, full)):
                 yield full, value
         else:
-            alone = len(every if key is None else blanks) == 1 or value == FLAT
-            alone |= set(blanks) <= {"initial", "transitions"} >= every and isinstance(
-                value, Dirichlet
-            )
+            alone = len(every if key is None else blanks) == 1 or value == FLAT or for_chain
             for name in blanks:
-                squares = [f"{name}^2", f"{name}**2"] + ["var", "variance"] * (
-                    name in ("sd", "sigma")
-                )
                 if key in (name, prefix + name) or (whole and alone):
                     yield prefix + name, value
-                elif key in [start + square for square in squares for start in ("", prefix)]:
-                    improper = isinstance(value, Improper)
-                    yield (
-                        prefix + name,
-                        Improper(2 * value.power + 1) if improper else SquareRoot(value),
-                    )
+                elif any(key in (square, prefix + square) for square in _squares(name)):
+                    yield prefix + name, _root_of(value)
+
+
+def _squares(name: str) -> list[str]:
+    return [f"{name}^2", f"{name}**2"] + ["var", "variance"] * (name in ("sd", "sigma"))
+
+
+def _root_of(model: Any) -> Any:
+    return Improper(2 * model.power + 1) if isinstance(model, Improper) else SquareRoot(model)
 
 
 def _unmatched(template: Any, key: Any, value: Any) -> str:
@@ -152,23 +140,6 @@ def _unmatched(template: Any, key: Any, value: Any) -> str:
             f"{template.name}'s blanks are: {blanks}."
         )
     return f"The prior names {key!r}, which is not a blank of {template.name}. They are: {blanks}."
-
-
-def domain_bounds(domain: Domain) -> tuple[float, float]:
-    if isinstance(domain, Probability):
-        return 0.0, 1.0
-    return (0.0 if isinstance(domain, Positive) else -math.inf), math.inf
-
-
-def structure_of(node: Any) -> str:
-    return getattr(node, "structure", "full") if node._layout[0] == "table" else "sd"
-
-
-def pattern_of(node: Any, name: str, d: int) -> Any:
-    """A list or matrix of probabilities, with NaN where it is free."""
-    if name == "transitions":
-        return node._rules.pattern
-    return np.full(getattr(node, "k", None) or len(getattr(node, "symbols", ())) or d, np.nan)
 
 
 def beliefs_of(template: Any, stated: Stated, d: int) -> list[Belief]:
@@ -185,12 +156,8 @@ def _belief(key: Any, model: Any, node: Any, name: str, d: int) -> Belief:
         return Shares(key, _concentrations(key, model, pattern.shape), pattern)
     if isinstance(model, Improper):
         model._require_filled()
-        if (
-            model.power
-            and domain is not COVARIANCE
-            and domain_bounds(domain)[0] < 0
-            and name != "high"
-        ):
+        signed = domain is not COVARIANCE and domain_bounds(domain)[0] < 0 and name != "high"
+        if model.power and signed:
             raise ModelError(f"{key} can be negative, so its only improper prior is flat.")
         return Power(key, model, domain is COVARIANCE)
     if isinstance(key, tuple) or (isinstance(model, InverseWishart) and domain is COVARIANCE):

@@ -1,0 +1,69 @@
+"""A posterior as text."""
+
+import math
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from suffice.core.text import estimate_text, table
+from suffice.families.square_root import SquareRoot
+from suffice.inference.bayes.beliefs import Improper, Index
+from suffice.inference.bayes.priors import names_of
+from suffice.inference.result import Fit
+
+_MOST_LINES = 60
+
+
+def posterior_text(posterior: Any, level: float, beside: Fit | None) -> str:
+    """`beside` is a maximum-likelihood fit."""
+    heading = ["parameter", "mean ± sd", f"{level * 100:g}% interval"] + ["ML ± se"] * bool(beside)
+    rows = [heading, *islice(_lines(posterior, level, beside), _MOST_LINES)]
+    if len(rows) > _MOST_LINES:
+        rows.append(["..."] + [""] * (len(heading) - 1))
+    missing = f", {posterior.n_missing:,} missing" * bool(posterior.n_missing)
+    size = f"n = {posterior.n:,.10g}{missing}"
+    priors = islice(prior_texts(posterior).items(), _MOST_LINES)
+    return "\n".join(
+        [
+            f"{posterior.template.name} posterior ({posterior.route}), {size}",
+            table(rows, "<" * len(heading)),
+            *[f"prior of {name}: {text}" for name, text in priors],
+            f"log evidence {posterior.log_evidence:.3f}",
+            *posterior.notes,
+        ]
+    )
+
+
+def _lines(posterior: Any, level: float, beside: Fit | None) -> Iterator[list[str]]:
+    intervals = posterior.interval(level)
+    for label, name, at in posterior.template._with(**posterior.mean)._entries():
+        if name not in intervals:
+            continue
+        mean, sd, low, high = _at(at, posterior.mean[name], posterior.sd[name], *intervals[name])
+        unit = sd if math.isfinite(sd) else (high - low) / 4
+        ends = (estimate_text(end, unit).partition(" ")[0] for end in (low, high))
+        line = [label, estimate_text(mean, sd) if math.isfinite(mean) else str(mean)]
+        line.append(" to ".join(ends))
+        if beside:
+            line.append(estimate_text(*_at(at, beside.params[name], beside.se[name])))
+        yield line
+
+
+def _at(index: Index, *arrays: Any) -> list[float]:
+    return [float(np.asarray(array)[index]) for array in arrays]
+
+
+def prior_texts(posterior: Any) -> dict[str, str]:
+    texts = {}
+    for key, model in posterior.prior.items():
+        name = " and ".join(names_of(key))
+        if isinstance(model, Improper):
+            own = f"det({name})" if np.ndim(posterior.mean[key]) == 2 else name
+            texts[name] = f"∝ {own}^{model.power:g}" if model.power else "flat"
+        elif isinstance(model, SquareRoot):
+            texts[name + "²"] = repr(model.model)
+        else:
+            texts[name] = repr(model)
+    return texts
