@@ -91,3 +91,10 @@ FREE_FORM = [
     sf.Histogram([[0.0, 1.0, 3.0], [0.0, 2.0, 3.0]], [[0.1, 0.2], [0.3, 0.4]]),
 ]
 FROM_SCIPY = [sf.from_scipy(stats.skewnorm(3, 1, 2)), sf.from_scipy(stats.logser(0.7))]
+PREDICTIVE = [
+    sf.BetaPrime(3, 5, 2),
+    sf.BetaBinomial(10, 2, 3),
+    sf.BetaGeometric(4, 3),
+    sf.DirichletMultinomial([2, 3, 4], 10),
+    sf.SquareRoot(sf.BetaPrime(1, 4, 2)),
+]

@@ -82,3 +82,17 @@ def test_several_variables():
 def test_a_density_is_not_compared_with_a_mass():
     with pytest.raises(sf.ModelError, match="not a mass"):
         sf.kl_divergence(sf.Poisson(2), sf.Normal(2, 1))
+
+
+def test_a_predictive_and_a_model_of_sequences_can_be_compared_with_a_family():
+    x, truth = np.array([0.5, 1.0, 2.0, 4.0, 6.0]), sf.LogNormal(1, 1)
+    found = sf.kl_divergence(truth, sf.posterior(sf.LogNormal(sigma=1), x).predictive)
+    exact = sf.LogNormal(np.log(x).mean(), 1.2**0.5)
+    assert_allclose(found, sf.kl_divergence(truth, exact), 1e-5)
+    chain = sf.HMM([truth, truth], 2, [0.5, 0.5], [[0.9, 0.1], [0.2, 0.8]])
+    assert sf.kl_divergence(truth, chain, draws=100) < 1e-12
+
+
+def test_heavy_tails_are_infinitely_far_from_independent_normals():
+    normals = sf.Independent([sf.Normal(0, 1)] * 2)
+    assert sf.kl_divergence(sf.MultivariateT(1, [0, 0], np.eye(2)), normals) == np.inf

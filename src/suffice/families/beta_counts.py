@@ -1,6 +1,7 @@
 """Counts of trials whose probability of success is itself drawn from a beta."""
 
 import math
+from collections.abc import Callable, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -9,7 +10,7 @@ from suffice.core.domains import POSITIVE, WHOLE
 from suffice.core.errors import ModelError
 from suffice.core.model import parameter
 from suffice.core.special import log_rising
-from suffice.core.statistics import Tally
+from suffice.core.statistics import Score, Tally
 from suffice.core.types import Floats
 from suffice.data.support import Support
 from suffice.families.discrete import Discrete
@@ -59,6 +60,12 @@ class BetaBinomial(Discrete):
 
     def _to_scipy(self, stats: Any) -> Any:
         return stats.betabinom(self.trials, self.a, self.b)
+
+    def _differentiate(
+        self, loglik: Callable[[Self], Any], names: Sequence[str], n: float
+    ) -> Score:
+        # A fraction of a trial fewer would make the largest count impossible.
+        return super()._differentiate(loglik, [name for name in names if name != "trials"], n)
 
     def _starts(self, stats: Tally) -> list[Self]:
         p = (stats.mean + 0.05) / (self.trials + 0.1)

@@ -1,4 +1,4 @@
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -24,6 +24,9 @@ class DirichletMultinomial(CategoryCounts):
         super()._check()
         if self.alpha is None:
             raise ModelError("DirichletMultinomial is a predictive distribution; give its alpha.")
+
+    def _blanked(self) -> Self:
+        return self
 
     @property
     def mean(self) -> Floats:

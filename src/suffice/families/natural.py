@@ -14,6 +14,7 @@ from scipy.special import betaln, gammaln, i0e, logit
 from suffice.core.errors import ModelError
 from suffice.core.special import LOG_2PI
 from suffice.families.multinomial import log_ways
+from suffice.families.own import OwnFamily
 
 
 @dataclass(frozen=True)
@@ -143,6 +144,8 @@ _FORMS = {
 
 
 def natural_form(model: Any) -> Form:
+    if isinstance(model, OwnFamily):
+        raise ModelError(f"Only the log density of {model.name} is known, not its natural form.")
     if (form := _FORMS.get(type(model).__name__)) is None:
         raise ModelError(
             f"{model.name} is not an exponential family; these are: {', '.join(_FORMS)}."

@@ -159,8 +159,11 @@ class Discrete(OwnFamily, discrete.Discrete):
     _whole = True
 
     def _summarize(self, x: Floats, weights: Floats) -> Sample:
-        if not len(x) or x.min() >= 0:
+        # The kind must not depend on the values, or the statistics of two batches would not add.
+        if self._support.low >= 0:
             return Tally.of(x, weights)
+        if not len(x):
+            return Sample(x, weights)
         tally = Tally.of(x - x.min(), weights)
         return Sample(tally.values + x.min(), tally.weights)
 

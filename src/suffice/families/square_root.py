@@ -20,6 +20,8 @@ class SquareRoot(Continuous):
 
     model: Any = setting()
     support = POSITIVE_REALS
+    #: It has no blank that could follow a change of units.
+    _has_units = False
 
     def _check(self) -> None:
         model = self.model

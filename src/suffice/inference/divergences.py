@@ -14,6 +14,7 @@ from suffice.families.distribution import Distribution
 from suffice.families.free_form import FreeForm
 from suffice.families.multivariate_normal import MultivariateNormal
 from suffice.families.multivariate_t import MultivariateT
+from suffice.families.normal import Normal
 from suffice.families.von_mises import VonMises
 from suffice.models.independent import Independent
 
@@ -61,9 +62,9 @@ def _expected(p: Any, q: Any, own: int, draws: int, seed: Seed) -> float:
         if isinstance(p, Independent) and isinstance(q, Independent):
             pairs = zip(p.parts, order, strict=True)
             return sum(_expected(part, q.parts[at], own, draws, seed) for part, at in pairs)
-        if all(isinstance(leaf, MultivariateNormal) for leaf in _leaves(q)) and _is_heavy(p):
+        if p._layout[0] == "table" and _is_normal(q) and _is_heavy(p):
             return math.inf
-        if p._sequential or p._layout[0] == "table":
+        if p._sequential or q._sequential or p._layout[0] == "table":
             return _simulated(p, q, own, order, draws, seed)
         if p._layout[0] == "symbol":
             symbols = list(p._layout[1] or range(len(getattr(p, "_reader", p).probs)))
@@ -108,6 +109,13 @@ def _of_normals(p: MultivariateNormal, mean: Floats, cov: Floats, own: int) -> f
     if own:
         return float((squares - len(mean)) / 2 - np.log(ratio.diagonal()).sum())
     return float(squares / 2 + np.log(root.diagonal() * math.sqrt(2 * math.pi)).sum())
+
+
+def _is_normal(model: Any) -> bool:
+    """Whether every variable's log density falls as its square."""
+    if hasattr(model, "components") or isinstance(model, Independent):
+        return all(map(_is_normal, getattr(model, "parts", None) or _leaves(model)))
+    return isinstance(model, Normal | MultivariateNormal)
 
 
 def _is_heavy(model: Any) -> bool:
@@ -177,9 +185,7 @@ def _landmarks(model: Any) -> Floats:
     parts = [
         leaf._breakpoints()
         if isinstance(leaf, FreeForm)
-        else Outline(
-            leaf._log_density, leaf._bounds, [leaf.quantile(0.5)], bool(leaf._discrete)
-        ).edges()
+        else Outline(leaf.logpdf, leaf._bounds, [leaf.quantile(0.5)], bool(leaf._discrete)).edges()
         for leaf in _leaves(model)
     ]
     return np.unique(np.concatenate(parts))

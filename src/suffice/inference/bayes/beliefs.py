@@ -41,6 +41,8 @@ FLAT = Improper(0)
 class Belief:
     names: tuple[str, ...]
     proper = True
+    #: Whether it allows only separate values.
+    discrete = False
 
     def log_density(self, values: Values) -> Floats:
         raise NotImplementedError
@@ -108,6 +110,7 @@ class Single(Belief):
 
     def __init__(self, name: str, model: Any, shape: Index = ()) -> None:
         self.names, self.model, self._shape = (name,), model, shape
+        self.discrete = bool(model._discrete)
 
     def shape(self, name: str) -> Index:
         return self._shape

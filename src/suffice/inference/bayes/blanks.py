@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 
 from suffice.core.domains import Between, Domain, Positive, Probability
+from suffice.core.errors import ModelError
+from suffice.families.free_form import FreeForm
 from suffice.models.latent import SPREADS, Latent
 
 
@@ -15,6 +17,22 @@ def nodes(model: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:
     yield prefix, model
     for index, child in enumerate(getattr(model, "_children", ())):
         yield from nodes(child, f"{prefix}{model._prefix(index)}.")
+
+
+def require_parametric(model: Any) -> None:
+    for _, node in nodes(model):
+        if isinstance(node, FreeForm) and node.blanks:
+            raise ModelError(
+                f"{node.name} has no fixed form, so it takes no prior and has no posterior. Fit it "
+                "without one, or choose a family with parameters."
+            )
+
+
+def members_of(model: Any) -> list[Any]:
+    """A mixture's components, through every level; or the model alone."""
+    if not hasattr(model, "components"):
+        return [model]
+    return [leaf for child in model.components for leaf in members_of(child)]
 
 
 def own_blanks(node: Any) -> list[str]:

@@ -9,10 +9,18 @@ import numpy as np
 from suffice.core.domains import COVARIANCE, LOCATION, VECTOR, Simplex
 from suffice.core.errors import FitError, SufficeError
 from suffice.data.rows import Rows
+from suffice.families.own import OwnFamily
 from suffice.families.univariate import Univariate
 from suffice.families.von_mises import VonMises
 from suffice.inference.bayes.beliefs import Product, Single
-from suffice.inference.bayes.blanks import domain_bounds, nodes, own_blanks, pattern_of, tied_blanks
+from suffice.inference.bayes.blanks import (
+    domain_bounds,
+    members_of,
+    nodes,
+    own_blanks,
+    pattern_of,
+    tied_blanks,
+)
 from suffice.inference.bayes.observed import Moves, Observed
 from suffice.inference.bayes.space import Axes, Covariances, Interval, Probabilities, Space
 from suffice.inference.result import Options
@@ -34,8 +42,8 @@ def data_bounds(template: Any, observed: Observed) -> dict[str, tuple[float, flo
 def chart(
     template: Any, prior: Product, observed: Observed, power: float = 1.0, rough: Any = None
 ) -> Space:
-    rough, tied = rough or _rough(template, prior, observed), tied_blanks(template)
-    limits = data_bounds(template, observed)
+    rough = rough or likeliest(template, observed) or _guessed(template, prior, observed)
+    limits, tied = data_bounds(template, observed), tied_blanks(template)
     axes: dict[str, Axes] = {}
     for (prefix, node), (_, filled) in zip(nodes(template), nodes(rough), strict=True):
         for name in own_blanks(node):
@@ -48,12 +56,19 @@ def chart(
                 axes[full] = Covariances(value, getattr(node, "structure", "full"))
             else:
                 ranges = [domain_bounds(domain), limits.get(full, (-math.inf, math.inf))]
-                if isinstance(belief := prior.owners.get(full), Single):
-                    ranges.append(belief.model._bounds)
-                elif isinstance(node, VonMises) and name == "loc":
+                own = belief.model if isinstance(belief := prior.owners.get(full), Single) else None
+                if isinstance(node, VonMises) and name == "loc" and _repeats(own):
+                    # The circle is cut opposite the mass.
                     ranges.append(filled._bounds)
+                elif own is not None:
+                    ranges.append(own._bounds)
                 axes[full] = _interval(full, value, _unit(filled, name), ranges, observed.n)
     return Space(template, axes, tied, prior, observed, power)
+
+
+def _repeats(prior: Any) -> bool:
+    """Whether an angle's prior is the same on every turn."""
+    return prior is None or all(isinstance(own, VonMises) for own in members_of(prior))
 
 
 def _unit(model: Any, name: str) -> Any:
@@ -61,11 +76,9 @@ def _unit(model: Any, name: str) -> Any:
     if domain is VECTOR:
         return np.sqrt(model._centre_and_matrix[1].diagonal())
     unit = model._slope(name) if domain is LOCATION or domain_bounds(domain)[0] < 0 else 0.0
-    return (
-        unit
-        if 0 < unit < math.inf
-        else np.min(abs(np.nan_to_num(model.params[name], posinf=1e3))) or 1.0
-    )
+    if 0 < unit < math.inf:
+        return unit
+    return np.min(abs(np.nan_to_num(model.params[name], posinf=1e3))) or 1.0
 
 
 def _interval(name: str, value: Any, unit: Any, ranges: Any, n: float) -> Interval:
@@ -83,8 +96,8 @@ def _interval(name: str, value: Any, unit: Any, ranges: Any, n: float) -> Interv
     return Interval(value, unit, low, high)
 
 
-def _rough(template: Any, prior: Product, observed: Observed) -> Any:
-    """The maximum-likelihood model or, where there is none, anything of the data's size."""
+def likeliest(template: Any, observed: Observed) -> Any:
+    """The maximum-likelihood model of most of the data, or None if there is none."""
     from suffice.inference.fit import estimate_from
 
     for source in [] if isinstance(observed.stats, Moves) else observed.sources(template):
@@ -92,6 +105,14 @@ def _rough(template: Any, prior: Product, observed: Observed) -> Any:
             estimate = estimate_from(template, source, "ml", Options())
             if not estimate.degenerate:
                 return estimate.model
+    return None
+
+
+def _guessed(template: Any, prior: Product, observed: Observed) -> Any:
+    """Any model of the data's size."""
+    if isinstance(template, OwnFamily) and observed.rows is not None:
+        with suppress(SufficeError):
+            return template._start_from(observed.rows)
     values = prior.centre()
     points = np.array(observed.ends) if observed.rows is None else observed.rows.points
     points = np.where(np.isfinite(points), points, np.nan).reshape(len(points), -1)
@@ -110,13 +131,11 @@ def _guess(node: Any, name: str, low: Any, high: Any, width: Any) -> Any:
     if isinstance(domain, Simplex):
         pattern = pattern_of(node, name, len(low))
         return np.full(pattern.shape, 1 / len(pattern))
-    if domain is VECTOR or domain is COVARIANCE:
-        return (
-            (low + high) / 2
-            if domain is VECTOR
-            else np.eye(len(low))
-            * (width @ width if getattr(node, "structure", "") == "spherical" else width**2)
-        )
+    if domain is VECTOR:
+        return (low + high) / 2
+    if domain is COVARIANCE:
+        spherical = getattr(node, "structure", "") == "spherical"
+        return np.eye(len(low)) * (width @ width if spherical else width**2)
     known = {
         "low": low - width,
         "high": high + width,
@@ -125,6 +144,6 @@ def _guess(node: Any, name: str, low: Any, high: Any, width: Any) -> Any:
     }
     if name in known or domain is LOCATION:
         return float(known.get(name, (low + high) / 2)[0])
-    return (
-        float(width[0]) if name in ("sd", "scale", "mean") else np.full(len(low), 0.5).squeeze()[()]
-    )
+    if name in ("sd", "scale", "mean"):
+        return float(width[0])
+    return np.full(len(low), 0.5).squeeze()[()]

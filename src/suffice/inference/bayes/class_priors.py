@@ -11,6 +11,7 @@ from suffice.core.types import Floats
 from suffice.data.intake import informative
 from suffice.families.multivariate_normal import MultivariateNormal
 from suffice.families.normal import Normal
+from suffice.inference.bayes.blanks import require_parametric
 from suffice.inference.bayes.normal_priors import NormalInverseGamma, NormalInverseWishart
 from suffice.inference.bayes.observed import Observed
 from suffice.inference.bayes.observing import observed_in
@@ -92,6 +93,7 @@ def _imagined_rows(stats: list[Scatters], within: Floats) -> float:
 
 def observed_by_class(labelled: Labelled, structure: str | None) -> tuple[Any, list[Any]]:
     """The model, and what it keeps of each class. `structure` is that of plain normals."""
+    require_parametric(labelled.template)
     template, rows, d = labelled.template, labelled.rows, labelled.rows.values.shape[1]
     if structure == "diag":
         template = Independent([Normal()] * d, template.columns)

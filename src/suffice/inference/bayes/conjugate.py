@@ -21,6 +21,7 @@ from suffice.families.inverse_gamma import InverseGamma
 from suffice.families.multivariate_normal import MultivariateNormal
 from suffice.families.negative_binomial import NegativeBinomial
 from suffice.families.normal import Normal
+from suffice.families.own import OwnFamily
 from suffice.families.pareto import Pareto
 from suffice.families.square_root import SquareRoot
 from suffice.families.uniform import Uniform
@@ -37,7 +38,8 @@ Pair = tuple[list[Belief], Callable[[], Any]] | None
 def conjugate_update(template: Any, prior: Product, observed: Observed, power: float = 1.0) -> Pair:
     """`power` is what the likelihood is raised to."""
     pair = _PAIRS.get(type(template).__name__)
-    if pair is None or observed.rows is not None:
+    # A user's family may share a name with one of these, and not its formula.
+    if pair is None or observed.rows is not None or isinstance(template, OwnFamily):
         return None
     return pair(template, prior, observed, observed.n * power)
 
@@ -84,9 +86,9 @@ def _rate(template: Any, prior: Product, observed: Observed, n: float) -> Pair:
     total, counts = n * _mean(observed), template._discrete
     a, b = (a + total, b + n) if counts else (a + n, b + total)
     belief = Peaked("rate", Gamma(a, 1 / b if b else math.inf), max(a - 1, 0) / (b or 1))
-    return [
-        belief
-    ], lambda: NegativeBinomial(a / b, a) if counts else GeneralizedPareto(1 / a, b / a)
+    if counts:
+        return [belief], lambda: NegativeBinomial(a / b, a)
+    return [belief], lambda: GeneralizedPareto(1 / a, b / a)
 
 
 def inverse_gamma_form(model: Any, squared: bool) -> tuple[float, float] | None:
@@ -109,9 +111,8 @@ def _scale(template: Any, prior: Product, observed: Observed, n: float) -> Pair:
     if not squared:
         return [Peaked("scale", found, b / (a + 1))], lambda: BetaPrime(shape, a, b)
     mode = math.sqrt(b / (a + (0.5 if isinstance(model, Improper) else 1)))
-    return [Peaked("scale", SquareRoot(found), mode)], lambda: SquareRoot(
-        BetaPrime(shape, a, 2 * b)
-    )
+    belief = Peaked("scale", SquareRoot(found), mode)
+    return [belief], lambda: SquareRoot(BetaPrime(shape, a, 2 * b))
 
 
 def _upper_bound(template: Any, prior: Product, observed: Observed, n: float) -> Pair:

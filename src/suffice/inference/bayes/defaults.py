@@ -1,12 +1,22 @@
 """The weak priors of blanks that were given none. docs/bayes.md lists them."""
 
 import math
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from suffice.banks.bank import Context, Draw, make_bank
-from suffice.core.domains import COVARIANCE, LOCATION, VECTOR, WHOLE, Positive, Probability, Simplex
+from suffice.core.domains import (
+    COVARIANCE,
+    LOCATION,
+    VECTOR,
+    WHOLE,
+    Domain,
+    Positive,
+    Probability,
+    Simplex,
+)
 from suffice.core.errors import FitError
 from suffice.families.beta import Beta
 from suffice.families.beta_counts import BetaGeometric
@@ -16,14 +26,19 @@ from suffice.families.inverse_gamma import InverseGamma
 from suffice.families.lognormal import LogNormal
 from suffice.families.multivariate_normal import MultivariateNormal
 from suffice.families.normal import Normal
+from suffice.families.own import OwnFamily
 from suffice.families.shifted import Shifted
+from suffice.families.uniform import Uniform
 from suffice.inference.bayes.beliefs import FLAT, Improper
-from suffice.inference.bayes.blanks import nodes, own_blanks, pattern_of, tied_blanks
+from suffice.inference.bayes.blanks import domain_bounds, nodes, own_blanks, pattern_of, tied_blanks
+from suffice.inference.bayes.charts import likeliest
 from suffice.inference.bayes.normal_priors import InverseWishart
+from suffice.inference.bayes.observed import Observed
 from suffice.inference.bayes.priors import Stated, column_priors, names_of, prefixed
 from suffice.models.independent import Independent
 from suffice.models.latent import Latent
 
+_RECIPROCAL = Improper(-1)
 #: For a shape that data soon bound from above, and for one in which the likelihood levels off.
 _VAGUE, _WIDE = InverseGamma(0.25, 0.02), LogNormal(1, 2)
 #: By parameter, or by family and parameter. The proper ones are for numbers that have no units.
@@ -34,7 +49,7 @@ _BY_NAME = {
     "GEV.shape": Normal(0, 0.5),
     "GeneralizedPareto.shape": Normal(0, 0.5),
     "Poisson.rate": Improper(-0.5),
-    "InverseGaussian.shape": Improper(-1),
+    "InverseGaussian.shape": _RECIPROCAL,
     "Shifted.sigma": LogNormal(-0.5, 1),
 }
 #: Sizes whose likelihood falls too slowly for 1 / θ to leave a mean, unless the shape is known.
@@ -46,38 +61,62 @@ _UNTAMED = {
 
 def with_defaults(template: Any, stated: Stated, observed: Any) -> Stated:
     """A prior for every blank that is not a copy of another, in the order of the blanks."""
+    result: Stated = {}
     if isinstance(template, Independent):
         columns = zip(template.parts, column_priors(template, stated), observed, strict=True)
-        return {
-            key: model
-            for index, column in enumerate(columns)
-            for key, model in prefixed(
-                with_defaults(*column), template._prefix(index) + "."
-            ).items()
-        }
-    tied = tied_blanks(template)
-    keys, result = {name: key for key in stated for name in names_of(key)}, {}
-    pooled = None
+        for index, column in enumerate(columns):
+            result |= prefixed(with_defaults(*column), template._prefix(index) + ".")
+        return result
+    tied, keys = tied_blanks(template), {name: key for key in stated for name in names_of(key)}
+    defaults = _Defaults(template, observed)
     for prefix, node in nodes(template):
         for name in own_blanks(node):
-            if (full := prefix + name) in keys and full not in tied:
-                result[keys[full]] = stated[keys[full]]
-            elif full not in tied:
-                result[full] = _weak(node, name, observed.dimension)
-                if isinstance(template, Latent) and isinstance(result[full], Improper):
-                    pooled = pooled or _pooled(template, observed.rows)
-                    result[full] = _around(pooled[prefix], name)
-                elif isinstance(template, Latent | Shifted) and result[full] is _VAGUE:
-                    result[full] = _WIDE
-                elif _UNTAMED.get(node.name) == name and (len(node.blanks) > 1 or name == "mean"):
-                    largest = next((end for end in observed.ends[::-1] if 0 < end < math.inf), 0)
-                    if largest or node._discrete:
-                        result[full] = LogNormal(math.log(largest or 1), 3)
+            if (full := prefix + name) not in tied:
+                key = keys.get(full, full)
+                result[key] = stated[key] if key in stated else defaults.of(prefix, node, name)
     return result
 
 
+class _Defaults:
+    """Where the weakest prior would leave no posterior, or no mean, the data give it a size."""
+
+    def __init__(self, template: Any, observed: Observed) -> None:
+        self.template, self.observed = template, observed
+
+    def of(self, prefix: str, node: Any, name: str) -> Any:
+        weak = _weak(node, name, self.observed.dimension)
+        if isinstance(self.template, Latent) and isinstance(weak, Improper):
+            return _around(self._pooled[prefix], name)
+        if isinstance(self.template, Latent | Shifted) and weak is _VAGUE:
+            return _WIDE
+        size = self._size(node, name) if weak == _RECIPROCAL else 0
+        return LogNormal(math.log(size), 3) if size else weak
+
+    def _size(self, node: Any, name: str) -> float:
+        """0 where 1 / θ will do."""
+        if isinstance(_family_of(node), OwnFamily):
+            positive = sum(isinstance(node._domains[own], Positive) for own in node.blanks)
+            return self._likeliest.params[name] if positive > 1 and self._likeliest else 0
+        if _UNTAMED.get(node.name) != name or (len(node.blanks) == 1 and name != "mean"):
+            return 0
+        sizes = (end for end in self.observed.ends[::-1] if 0 < end < math.inf)
+        return next(sizes, float(node._discrete))
+
+    @cached_property
+    def _likeliest(self) -> Any:
+        return likeliest(self.template, self.observed)
+
+    @cached_property
+    def _pooled(self) -> dict[str, Any]:
+        return _pooled(self.template, self.observed.rows)
+
+
+def _family_of(node: Any) -> Any:
+    return node.model if isinstance(node, Shifted) else node
+
+
 def _weak(node: Any, name: str, d: int) -> Any:
-    domain = node._domains[name]
+    domain, family = node._domains[name], _family_of(node)
     if isinstance(domain, Simplex):
         return Dirichlet(np.ones(pattern_of(node, name, d).shape[-1]))
     if isinstance(domain, Probability):
@@ -87,13 +126,24 @@ def _weak(node: Any, name: str, d: int) -> Any:
     if domain is COVARIANCE:
         structure = getattr(node, "structure", "full")
         return Improper({"full": -(d + 1) / 2, "diag": -1, "spherical": -1 / d}[structure])
-    positive = isinstance(domain, Positive)
-    for family in type(node), type(getattr(node, "model", None)):
-        if special := _BY_NAME.get(f"{family.__name__}.{name}"):
+    if isinstance(family, OwnFamily):
+        return _by_domain(domain, hasattr(family, "distribution") and name not in ("loc", "scale"))
+    for own in node, family:
+        if special := _BY_NAME.get(f"{type(own).__name__}.{name}"):
             return special
-    if positive and name in _BY_NAME:
-        return _BY_NAME[name]
-    return Improper(-1) if positive or (name == "high" and node.low == 0) else FLAT
+    if isinstance(domain, Positive):
+        return _BY_NAME.get(name, _RECIPROCAL)
+    return _RECIPROCAL if name == "high" and node.low == 0 else FLAT
+
+
+def _by_domain(domain: Domain, scipy_shape: bool) -> Any:
+    """A user's names say nothing about units. SciPy's shapes have none."""
+    low, high = domain_bounds(domain)
+    if isinstance(domain, Positive):
+        return _WIDE if scipy_shape else _RECIPROCAL
+    if math.isfinite(low):
+        return Uniform(low, high) if math.isfinite(high) else Shifted(_WIDE, low)
+    return Normal(0, 5) if scipy_shape else FLAT
 
 
 def _pooled(template: Any, rows: Any) -> dict[str, Any]:
@@ -107,11 +157,8 @@ def _pooled(template: Any, rows: Any) -> dict[str, Any]:
         if isinstance(child, Latent):
             found |= {prefix + key: own for key, own in _pooled(child, rows).items()}
             continue
-        blank = child._blanked()
-        bank = make_bank([blank], Context(rows))
-        model = bank.started(rows, rows.weights[None], Draw(0, np.random.default_rng(0))).models()[
-            0
-        ]
+        bank, draw = make_bank([child._blanked()], Context(rows)), Draw(0, np.random.default_rng(0))
+        (model,) = bank.started(rows, rows.weights[None], draw).models()
         found |= dict(nodes(model, prefix))
     return found
 

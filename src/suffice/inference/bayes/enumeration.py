@@ -1,5 +1,6 @@
 """Posteriors with a blank that takes separate values: one posterior for each, weighed together."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -7,9 +8,10 @@ import numpy as np
 from scipy.special import logsumexp, softmax
 
 from suffice.core.errors import FitError
+from suffice.core.types import Floats
 from suffice.families.categorical import Categorical
-from suffice.inference.bayes.beliefs import Index
-from suffice.inference.bayes.solution import Solution
+from suffice.inference.bayes.beliefs import Improper, Index
+from suffice.inference.bayes.solution import Solution, improper
 from suffice.models.latent import MOST_MEMBERS
 from suffice.models.mixture import Mixture
 
@@ -27,17 +29,28 @@ class Enumerated(Solution):
     ) -> None:
         self.name, self.names, self.given = name, template.blanks, given
         self.solved: dict[Any, tuple[Any, float]] = {}
+        #: Values past this stand for a tail that goes on beyond the last of them.
+        self.far = math.inf
         if isinstance(prior, Categorical):
             self.values, self.masses = prior._in_numeric_order()
         else:
-            self._cover(prior, max(least, prior.quantile(0.0)), min(prior.quantile(1.0), 2.0**50))
+            self._cover(prior, least)
         logs = self._logs()
         if not np.isfinite(logs).any():
             raise FitError(f"The data are impossible at every {name} that the prior allows.")
         self._log_evidence, kept = float(logsumexp(logs)), softmax(logs) > 1e-15
         self.shares, self.values = softmax(logs[kept]), self.values[kept]
         self.parts = [self.solved[value][0] for value in self.values.tolist()]
-        self.priors = prior.logpdf(self.values)
+        if not isinstance(prior, Improper):
+            self.priors = prior.logpdf(self.values)
+        elif self._goes_on(self.shares):
+            raise improper(template, f"its mass along {name} falls off too slowly, if at all")
+        else:
+            self.priors = prior.power * np.log(self.values)
+
+    def _goes_on(self, terms: Floats) -> bool:
+        """Whether a sum over the values would grow much if more were taken."""
+        return bool(terms[self.values > self.far].sum() > 0.01 * terms.sum())
 
     def _logs(self) -> Any:
         for value in set(self.values.tolist()) - self.solved.keys():
@@ -45,14 +58,22 @@ class Enumerated(Solution):
             self.solved[value] = part, -np.inf if part is None else part.log_evidence()
         return np.log(self.masses) + [self.solved[value][1] for value in self.values.tolist()]
 
-    def _cover(self, prior: Any, low: float, high: float) -> None:
+    def _cover(self, prior: Any, least: float) -> None:
         """Ranges of whole numbers, each stood for by its middle, and halved while they matter."""
-        high = max(min(high, 1e3 * max(low, prior.quantile(0.999))), low)
+        start, usual, end = (
+            (1, 1e3, math.inf) if isinstance(prior, Improper) else prior.quantile([0, 0.999, 1])
+        )
+        low = max(least, start)
+        high = max(min(end, 2.0**50, 1e3 * max(low, usual)), low)
+        self.far = high / 10 if high < end else math.inf
         edges = np.unique(np.round(low - 1 + np.geomspace(1, high - low + 2, 80)))
         while True:
-            below, above = prior.cdf(edges - 1), prior.sf(edges - 1)
-            self.masses = np.where(below[1:] < 0.5, np.diff(below), -np.diff(above))
             self.values = (edges[:-1] + edges[1:]) // 2
+            if isinstance(prior, Improper):
+                self.masses = np.diff(edges) * self.values**prior.power
+            else:
+                below, above = prior.cdf(edges - 1), prior.sf(edges - 1)
+                self.masses = np.where(below[1:] < 0.5, np.diff(below), -np.diff(above))
             shares = np.convolve(np.nan_to_num(softmax(self._logs())), [1, 1, 1], "full")[1:-1]
             coarse = (np.diff(edges) > 1) & (shares > np.where(np.diff(edges) < 9, 1e-9, _SHARE))
             if not coarse.any() or len(edges) > MOST_MEMBERS / 2:
@@ -69,6 +90,12 @@ class Enumerated(Solution):
         if name == self.name:
             return Categorical(self.shares, self.values)
         return Mixture([part.entry(name, at) for part in self.parts], weights=self.shares)
+
+    def statistic(self, name: str, what: str, *level: float) -> Any:
+        counted = name == self.name and not level
+        if counted and self._goes_on(self.shares * self.values ** (1 + (what == "sd"))):
+            return math.inf
+        return super().statistic(name, what, *level)
 
     def draw(self, rng: np.random.Generator, n: int) -> dict[str, Any]:
         counts, order = rng.multinomial(n, self.shares), rng.permutation(n)

@@ -1,6 +1,7 @@
 """The MAP estimate: the mode of likelihood × prior. A blank that has no prior is flat."""
 
 import math
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -8,10 +9,11 @@ from typing import Any
 
 import numpy as np
 
+from suffice.core.domains import Simplex
 from suffice.core.errors import FitError, ModelError
 from suffice.core.types import Floats
 from suffice.data.rows import Rows
-from suffice.inference.bayes.beliefs import Product, Single, as_alternatives
+from suffice.inference.bayes.beliefs import Product, as_alternatives
 from suffice.inference.bayes.blanks import nodes, own_blanks
 from suffice.inference.bayes.charts import chart
 from suffice.inference.bayes.member_priors import with_priors
@@ -47,10 +49,8 @@ def estimate_mode(template: Any, source: Any, method: str, options: Options) -> 
 def mode_given(template: Any, stated: Stated, observed: Observed, options: Options) -> Estimate:
     prior = Product(beliefs_of(template, stated, observed.dimension))
     model = _directly(template, stated, prior, observed, options)
-    loglik, covariance = (
-        observed.loglik(model),
-        partial(_covariance, template, prior, observed, model),
-    )
+    loglik = observed.loglik(model)
+    covariance = partial(_covariance, template, prior, observed, model)
     return Estimate(model, loglik, covariance, [loglik + _log_prior(prior, model)])
 
 
@@ -62,7 +62,7 @@ def _directly(
     template: Any, stated: Stated, prior: Product, observed: Observed, options: Options
 ) -> Any:
     for belief in prior.factors:
-        if isinstance(belief, Single) and belief.model._discrete:
+        if belief.discrete:
             solution = enumerated(template, belief, stated, observed, options.seed)
             return template.fill(**solution.mode())
     if "trials" in template.blanks:
@@ -105,29 +105,29 @@ def _covariance(template: Any, prior: Product, observed: Observed, model: Any) -
     """From the curvature in coordinates without units, carried back along their slopes."""
     size = sum(np.size(model.params[name]) for name in template.blanks)
     unknown = np.full((size, size), np.nan)
-    discrete = any(getattr(getattr(own, "model", 0), "_discrete", 0) for own in prior.factors)
-    if (
-        template._count_free(model) > _MOST_CURVED
-        or discrete
-        or model._without_error(template.blanks)
-    ):
+    rough = any(own.discrete for own in prior.factors) or model._without_error(template.blanks)
+    if rough or template._count_free(model) > _MOST_CURVED:
         return unknown
     space = chart(template, prior, observed, rough=model)
-    peak = climb(
-        space.log_height,
-        np.zeros(space.size),
-        np.eye(space.size) / (1 + observed.n) ** 0.5,
-        0.01,
-        8,
-    )
+    frame = np.eye(space.size) / (1 + observed.n) ** 0.5
+    peak = climb(space.log_height, np.zeros(space.size), frame, 0.01, 8)
     steps = peak.centre + np.vstack([peak.frame.T, -peak.frame.T]) * 1e-3
-    models = [template.fill(**space.params_at(u)).params for u in steps]
-    flat = np.array(
-        [np.concatenate([own[n] for n in template.blanks], axis=None) for own in models]
-    )
+    flat = np.array([_flat(template.fill(**space.params_at(u)), template.blanks) for u in steps])
     slopes = (flat[: space.size] - flat[space.size :]) / 2e-3
+    slopes[:, _certain(model, template.blanks) & slopes.any(axis=0)] = np.nan
     # At the end of a prior's range, there is a slope and no curvature.
     return unknown if _pressed(space, model) else slopes.T @ slopes
+
+
+def _flat(model: Any, names: Sequence[str]) -> Floats:
+    return np.concatenate([model.params[name] for name in names], axis=None)
+
+
+def _certain(model: Any, names: Sequence[str]) -> Any:
+    """Which numbers are probabilities of 0 or 1, where curvature gives no error."""
+    sizes = [np.size(model.params[name]) for name in names]
+    shares = np.repeat([isinstance(model._domains[name], Simplex) for name in names], sizes)
+    return shares & (abs(_flat(model, names) - 0.5) > 0.5 - 1e-9)
 
 
 def _pressed(space: Any, model: Any) -> bool:

@@ -10,7 +10,7 @@ import numpy as np
 from suffice.core.types import Floats
 from suffice.inference.bayes.beliefs import Index, Values
 from suffice.inference.bayes.line import Line
-from suffice.inference.bayes.peaks import Peak, highest
+from suffice.inference.bayes.peaks import MOST_PEAKS, Peak, highest
 from suffice.inference.bayes.predictive import Predictive
 from suffice.inference.bayes.quadrature import Nest, Unsettled
 from suffice.inference.bayes.solution import Solution, improper
@@ -24,6 +24,8 @@ class Points(Solution):
 
     def __init__(self, space: Space, peaks: list[Peak]) -> None:
         self.space, self.peaks, self.names = space, peaks, space.template.blanks
+        crowded = f"The search stopped at {MOST_PEAKS} modes, so this result may miss some."
+        self.cautions: list[str] = [crowded] * (len(peaks) >= MOST_PEAKS)
         # A peak that is endlessly wide, or far, needs no integral to be refused.
         self.refuse_endless(
             abs(peaks[0].centre[None]) + abs(peaks[0].frame).max(axis=1) / 3, np.ones(1)
@@ -93,7 +95,7 @@ class Integrated(Points):
         self.refuse_endless(self.points, self.shares)
         self.points, self.shares = self.points[self.shares > 0], self.shares[self.shares > 0]
         if (error := max(errors)) > 0.01:
-            self.cautions = [f"The quadrature did not settle, and may be off by {error:.1%}."]
+            self.cautions += [f"The quadrature did not settle, and may be off by {error:.1%}."]
         if (count := sum(peak.log_mass > peaks[0].log_mass - 5 for peak in peaks)) > 1:
             self.notes = [f"The posterior has {count} modes, which a mean and an sd do not show."]
 
@@ -153,13 +155,11 @@ class Integrated(Points):
         u, logs, levels = line.table(20_000)
         points, slopes = axes.decode(u[:, None])
         points = np.maximum.accumulate(points)
+        spread = np.ptp(np.interp([0.25, 0.75], levels, points))
         for end, bound in (0, getattr(axes, "low", 0)), (-1, getattr(axes, "high", 0)):
             # A density that is not vanishing there reaches its bound.
-            points[end] = (
-                bound
-                if abs(points[end] - bound) < 1e-6 * np.ptp(np.interp([0.25, 0.75], levels, points))
-                else points[end]
-            )
+            if abs(points[end] - bound) < 1e-6 * spread:
+                points[end] = bound
         return Tabulated(points, logs - slopes, levels, moments)
 
     def predictive(self) -> Any:

@@ -4,13 +4,15 @@ import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import islice, permutations
+from typing import Any
 
 import numpy as np
 
-from suffice.core.domains import LOCATION
+from suffice.core.domains import LOCATION, VECTOR
 from suffice.core.errors import FitError
 from suffice.core.types import Floats
-from suffice.inference.bayes.beliefs import Single
+from suffice.inference.bayes.beliefs import Joint, Single
+from suffice.inference.bayes.blanks import members_of
 from suffice.inference.bayes.labels import relabelled
 from suffice.inference.bayes.space import Interval, Space
 from suffice.models.mixture import Mixture
@@ -18,10 +20,10 @@ from suffice.models.mixture import Mixture
 Surface = Callable[[Floats], Floats]
 #: A peak with this much less log mass than the best adds nothing.
 _NEGLIGIBLE = 30.0
-_MOST_PEAKS = 24
+MOST_PEAKS = 24
 
 
-@dataclass
+@dataclass(eq=False)
 class Peak:
     centre: Floats
     height: float
@@ -74,9 +76,8 @@ def _sized(surface: Surface, peak: Peak, probe: float) -> tuple[Floats, Floats]:
         slopes, bends = slopes / probe, bends / probe**2
         if not (wide := ~(abs(bends) < 16)).any():
             break
-        peak.frame[:, wide] /= np.where(np.isfinite(bends), np.minimum(abs(bends) ** 0.5, 30), 3)[
-            wide
-        ]
+        factors = np.where(np.isfinite(bends), np.minimum(abs(bends) ** 0.5, 30), 3)
+        peak.frame[:, wide] /= factors[wide]
     return np.where(wide, 0.0, slopes), np.where(wide, 1.0, bends)
 
 
@@ -106,7 +107,7 @@ def find_peaks(space: Space, surface: Surface) -> list[Peak]:
     peaks: list[Peak] = []
 
     def visit(u: Floats) -> None:
-        if len(peaks) < _MOST_PEAKS and not any(_leads_to(surface, u, peak) for peak in peaks):
+        if len(peaks) < MOST_PEAKS and not any(_leads_to(surface, u, peak) for peak in peaks):
             found = climb(surface, u, peaks[0].frame if peaks else frame)
             if math.isfinite(found.height) and all(
                 p.distance(found.centre) > 1 or found.distance(p.centre) > 1 for p in peaks
@@ -119,11 +120,23 @@ def find_peaks(space: Space, surface: Surface) -> list[Peak]:
     if not peaks:
         raise FitError("The data are impossible wherever the prior puts the parameters.")
     scanned: list[Peak] = []
-    while len(scanned) < 3 and not any(peaks[0] is done for done in scanned):
-        scanned.append(peaks[0])
-        for start in list(_rivals(space, surface, peaks[0])):
+    # Looking around every peak finds those that lie on no axis through the best.
+    everywhere = space.size > 1 and _is_thorough(space)
+    for _ in range(MOST_PEAKS if everywhere else 3):
+        close = [p for p in peaks if p.log_mass > peaks[0].log_mass - _NEGLIGIBLE / 2]
+        waiting = [p for p in (close if everywhere else peaks[:1]) if p not in scanned]
+        if not waiting:
+            break
+        scanned.append(waiting[0])
+        for start in list(_rivals(space, surface, waiting[0])):
             visit(start)
     return peaks[:1] + [p for p in peaks[1:] if p.log_mass > peaks[0].log_mass - _NEGLIGIBLE]
+
+
+def _is_thorough(space: Space) -> bool:
+    """Whether a wide search is cheap, or is called for by a prior that has several peaks."""
+    priors = (getattr(belief, "model", None) for belief in space.prior.factors)
+    return space.size <= 3 or any(isinstance(prior, Mixture) for prior in priors)
 
 
 def _leads_to(surface: Surface, u: Floats, peak: Peak) -> bool:
@@ -136,18 +149,18 @@ def _leads_to(surface: Surface, u: Floats, peak: Peak) -> bool:
 def _rivals(space: Space, surface: Surface, peak: Peak) -> Iterator[Floats]:
     """Points from which another peak may be reached."""
     for name, axes in space.axes.items():
-        if not (isinstance(axes, Interval) and axes.size == 1):
+        if not isinstance(axes, Interval):
             continue
-        place, offsets = space.places[name].start, 2.0 ** np.arange(-2, 5)
-        places = np.concatenate([axes.encode(value) for value in _landmarks(space, name)] + [[0.0]])
-        places = np.concatenate(
-            [places[np.isfinite(places)], peak.centre[place] + [0, *offsets, *-offsets]]
-        )
-        line = np.tile(peak.centre, (len(np.unique(places)), 1))
-        line[:, place] = np.unique(places)
-        heights = np.pad(surface(line), 1, constant_values=-np.inf)
-        tops = np.flatnonzero((heights[1:-1] > heights[:-2]) & (heights[1:-1] >= heights[2:]))
-        yield from line[tops[np.argsort(-heights[tops + 1])][: 20 if space.size == 1 else 6]]
+        marks = np.array([axes.encode(value) for value in _landmarks(space, name, axes.size)])
+        marks = np.vstack([marks.reshape(-1, axes.size), np.zeros(axes.size)])
+        if axes.size > 1:
+            points = np.tile(peak.centre, (len(marks), 1))
+            points[:, space.places[name]] = marks
+            heights = surface(points)
+            yield from points[np.argsort(-heights)[: min(np.isfinite(heights).sum(), 8)]]
+        for index in range(axes.size if axes.size == 1 or _is_thorough(space) else 0):
+            place = space.places[name].start + index
+            yield from _tops(surface, peak, place, marks[:, index], 20 if space.size == 1 else 6)
     if isinstance(template := space.template, Mixture) and space.size <= 3:
         for order in islice(permutations(range(template.k)), 1, 24):
             u = relabelled(space, peak.centre, "", template, order)
@@ -155,19 +168,37 @@ def _rivals(space: Space, surface: Surface, peak: Peak) -> Iterator[Floats]:
                 yield u
 
 
-def _landmarks(space: Space, name: str) -> Iterator[float]:
+def _tops(surface: Surface, peak: Peak, place: int, marks: Floats, count: int) -> Floats:
+    """The `count` highest local maxima on one axis through a peak, and any others that matter."""
+    offsets = 2.0 ** np.arange(-2, 5)
+    marks = np.union1d(marks[np.isfinite(marks)], peak.centre[place] + [0, *offsets, *-offsets])
+    line = np.tile(peak.centre, (len(marks), 1))
+    line[:, place] = marks
+    heights = np.pad(surface(line), 1, constant_values=-np.inf)
+    tops = np.flatnonzero((heights[1:-1] > heights[:-2]) & (heights[1:-1] >= heights[2:]))
+    count = max(count, (heights[tops + 1] > peak.height - _NEGLIGIBLE / 2).sum())
+    return line[tops[np.argsort(-heights[tops + 1])[:count]]]
+
+
+def _landmarks(space: Space, name: str, size: int) -> Iterator[Any]:
     """Values that the prior favours and, for a location, the data."""
-    if isinstance(belief := space.prior.owners.get(name), Single):
-        parts = getattr(belief.model, "components", [belief.model])
-        for part in parts[:50]:
-            yield from part.quantile(
-                [0.5] if len(parts) > 3 else [1e-3, 0.05, 0.25, 0.5, 0.75, 0.95, 0.999]
-            )
-    rows = space.observed.rows
-    if rows is not None and rows.values.ndim == 1 and space.template._domains[name] is LOCATION:
+    belief = space.prior.owners.get(name)
+    parts = members_of(belief.model)[:50] if isinstance(belief, Single | Joint) else []
+    levels = [0.5] if len(parts) > 3 else [1e-3, 0.05, 0.25, 0.5, 0.75, 0.95, 0.999]
+    for part in parts:
+        if isinstance(belief, Joint):
+            yield np.median(part.sample(15, 0), axis=0)
+        else:
+            yield from np.outer(part.quantile(levels), np.ones(size))
+    rows, domain = space.observed.rows, space.template._domains[name]
+    if rows is None:
+        return
+    if rows.values.ndim == 1 and domain is LOCATION:
         points = rows.pilot(1000).points if len(rows) > 2000 and not rows.gaps else rows.points
         count = min(len(points), 64 if len(rows) < 5000 else 16)
         yield from np.nanquantile(points, np.linspace(0, 1, count), method="nearest")
+    elif domain is VECTOR and rows.values.shape[1:] == (size,) and space.size <= 3:
+        yield from rows.values[:: len(rows) // 32 + 1]
 
 
 def highest(space: Space, peaks: list[Peak]) -> Peak:

@@ -123,7 +123,14 @@ class Predictive(Scalar):
     def _moments(self) -> tuple[float, ...]:
         # Points so light that only rounding keeps them must not make a moment infinite.
         weighted = [(w, m) for w, m in self._one_variable() if w > 1e-6 or math.isfinite(m.var)]
-        return mixed_moments(weighted)
+        mean, var, skewness = mixed_moments(weighted)
+        weights, means, variances = np.array([(w, m.mean, m.var) for w, m in weighted]).T
+        offsets = means - np.median(means)
+        if _endless(weights, abs(offsets)):
+            return math.inf if self._bounds[0] >= 0 else math.nan, math.inf, math.nan
+        if _endless(weights, variances + offsets**2):
+            return mean, math.inf, math.nan
+        return mean, var, skewness
 
     @property
     def mean(self) -> Any:
@@ -142,3 +149,10 @@ class Predictive(Scalar):
         pairs = zip(self._members, counts, strict=True)
         drawn = [model._sample(rng, count) for (_, model), count in pairs if count or not n]
         return rng.permutation(np.concatenate(drawn))
+
+
+def _endless(weights: Floats, sizes: Floats) -> bool:
+    """Whether an average rests on its farthest points, so that more of them would raise it."""
+    order = np.argsort(-sizes)
+    terms = (weights * sizes)[order]
+    return bool(terms[weights[order].cumsum() < 1e-7].sum() > 0.1 * terms.sum())

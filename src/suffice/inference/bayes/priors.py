@@ -19,6 +19,7 @@ from suffice.inference.bayes.blanks import (
     nodes,
     own_blanks,
     pattern_of,
+    require_parametric,
     structure_of,
 )
 from suffice.inference.bayes.normal_priors import InverseWishart, NormalPrior
@@ -67,6 +68,7 @@ def or_flat(stated: Stated, blanks: Any) -> Stated:
 
 def read_prior(template: Any, prior: Any) -> Stated:
     """A name without its prefix stands for every blank of that name; a full name overrules it."""
+    require_parametric(template)
     if prior is None:
         return {}
     found: Stated = {}

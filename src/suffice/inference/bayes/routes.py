@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from suffice.core.domains import WHOLE
 from suffice.core.errors import ModelError
-from suffice.inference.bayes.beliefs import Product, Single
+from suffice.inference.bayes.beliefs import Product
 from suffice.inference.bayes.charts import chart, data_bounds
 from suffice.inference.bayes.conjugate import conjugate_update
 from suffice.inference.bayes.enumeration import Enumerated
@@ -34,7 +35,7 @@ def solve(template: Any, stated: Stated, observed: Any, seed: Any, power: float 
     if not prior.proper and (isinstance(template, Latent) or not observed.n):
         raise improper(template, "a member may have no rows" if observed.n else "there are no data")
     for belief in prior.factors:
-        if isinstance(belief, Single) and belief.model._discrete:
+        if belief.discrete or template._domains[belief.names[0]] is WHOLE:
             return enumerated(template, belief, stated, observed, seed, power)
     if (exact := exactly(template, prior, observed, power)) is not None:
         return exact
@@ -54,22 +55,19 @@ def solve(template: Any, stated: Stated, observed: Any, seed: Any, power: float 
 
 
 def exactly(template: Any, prior: Product, observed: Observed, power: float = 1.0) -> Exact | None:
+    if not prior.names:
+        return Exact([], lambda: template, template, prior, observed, power)
     try:
-        pair = (
-            conjugate_update(template, prior, observed, power)
-            if prior.names
-            else ([], lambda: template)
-        )
+        pair = conjugate_update(template, prior, observed, power)
     except ModelError:
-        cause = (
-            f"with n = {observed.n:g}, the data do not determine {' and '.join(template.blanks)}"
-        )
+        blanks = " and ".join(template.blanks)
+        cause = f"with n = {observed.n:g}, the data do not determine {blanks}"
         raise improper(template, cause) from None
     return None if pair is None else Exact(*pair, template, prior, observed, power)
 
 
 def enumerated(
-    template: Any, belief: Single, stated: Stated, observed: Observed, seed: Any, power: float = 1.0
+    template: Any, belief: Any, stated: Stated, observed: Observed, seed: Any, power: float = 1.0
 ) -> Enumerated:
     (name,) = belief.names
     low, high = data_bounds(template, observed).get(name, (-np.inf, np.inf))

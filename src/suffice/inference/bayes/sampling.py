@@ -88,7 +88,7 @@ class Sampled(Points):
         if not (size > 400 and r_hat < 1.03):
             if space.size <= 3 and not space.prior.proper:
                 raise improper(space.template, "neither quadrature nor sampling finds an end to it")
-            self.cautions = ["The sampler did not converge, so this result may be wrong."]
+            self.cautions += ["The sampler did not converge, so this result may be wrong."]
         self._bridge_seed = self.rng.integers(2**32)
 
     def _surface(self, u: Floats) -> Floats:
