@@ -48,6 +48,18 @@ class Tilted(sf.Continuous):
         return np.log((1 + self.slope * x) / 2)
 
 
+class Wave(sf.Continuous):
+    frequency = sf.Parameter(sf.POSITIVE)
+    support = (0, 1)
+
+    @staticmethod
+    def log_density(f, x):
+        return np.log((1 + 0.9 * np.cos(f * x)) / (1 + 0.9 * np.sin(f) / f))
+
+    def _logpdf(self, x):
+        return self.log_density(self.frequency, x)
+
+
 @pytest.mark.parametrize("model", PREDICTIVE, ids=lambda model: model.name)
 def test_predictive_families_keep_the_contract(model):
     sf.testing.check_model(model)
@@ -115,6 +127,21 @@ def test_modes_of_a_vector_are_found_from_its_prior_and_from_the_rows():
     assert_allclose(post.mean["mean"], [2, -1.2], 1e-4)
     post = sf.posterior(sf.MultivariateT(1, scale=np.eye(2)), [[0, 0], [1, 0], [30, 40], [31, 40]])
     assert_allclose(post.mean["loc"], [15.5, 20], 1e-4)
+
+
+def test_modes_side_by_side_are_all_found():
+    comb = sf.Mixture([sf.Normal(j, 0.01) for j in range(8)], weights=np.full(8, 1 / 8))
+    post = sf.posterior(sf.Normal(), [3.5], {"mean": comb, "sd": sf.LogNormal(8, 0.1)})
+    assert post.sd["mean"] == pytest.approx(comb.sd, 1e-4)
+
+
+@pytest.mark.parametrize(("frequency", "n", "most"), [(40, 15, 50), (63, 200, 100)])
+def test_an_own_familys_peaks_are_sought_all_over_the_prior(frequency, n, most):
+    x, grid = Wave(frequency).sample(n, 0), np.linspace(1, most, 8001)
+    grid = (grid[1:] + grid[:-1]) / 2
+    shares = softmax(Wave.log_density(grid[:, None], x).sum(axis=1))
+    post = sf.posterior(Wave(), x, sf.Uniform(1, most))
+    assert post.mean["frequency"] == pytest.approx(shares @ grid, 1e-5)
 
 
 def test_too_many_modes_give_a_warning():

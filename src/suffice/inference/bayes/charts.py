@@ -90,6 +90,9 @@ def _interval(name: str, value: Any, unit: Any, ranges: Any, n: float) -> Interv
         raise FitError(
             f"The data are impossible under the prior: {name} would have to lie {needed}."
         )
+    if ranges[0][0] == 0:
+        # A positive number is its own unit, and may be far below what the prior allows.
+        unit = np.maximum(unit, low)
     gap = np.minimum(unit / (n + 1), (high - low) / 2)
     value = np.nan_to_num(value, posinf=1e2)
     value = np.where(value <= low, low + gap, np.where(value >= high, high - gap, value))

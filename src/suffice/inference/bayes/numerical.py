@@ -3,7 +3,7 @@
 import math
 from contextlib import suppress
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -144,19 +144,25 @@ class Integrated(Points):
         return Solution.statistic(self, name, what, *level)
 
     def _marginal(self, name: str) -> Tabulated:
-        axes, line = self.space.axes[name], self._along(self.space.places[name].start)
+        axes = cast(Interval, self.space.axes[name])
+        line = self._along(self.space.places[name].start)
         x, shares = axes.decode(line.u[:, None])[0], line.shares
         moments = list(weighted_moments(x, shares))
+        # A moment can only be lost far from the peak, on a side that has no bound.
+        reach = line.u - line.u[shares.argmax()]
+        far = (reach > axes.far) & (axes.high == math.inf) | (reach < -axes.far) & (
+            axes.low == -math.inf
+        )
         for power in 3, 2, 1:
             terms = shares * abs(x - x[shares.argmax()]) ** power
-            if terms @ (abs(line.u) > axes.far) > 1e-3 * terms.sum():
-                upward = power == 2 or getattr(axes, "low", 0) > -math.inf
+            if terms @ far > 1e-3 * terms.sum():
+                upward = power == 2 or axes.low > -math.inf
                 moments[power - 1] = math.inf if upward and power < 3 else math.nan
         u, logs, levels = line.table(20_000)
         points, slopes = axes.decode(u[:, None])
         points = np.maximum.accumulate(points)
         spread = np.ptp(np.interp([0.25, 0.75], levels, points))
-        for end, bound in (0, getattr(axes, "low", 0)), (-1, getattr(axes, "high", 0)):
+        for end, bound in (0, axes.low), (-1, axes.high):
             # A density that is not vanishing there reaches its bound.
             if abs(points[end] - bound) < 1e-6 * spread:
                 points[end] = bound

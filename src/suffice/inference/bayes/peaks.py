@@ -11,6 +11,7 @@ import numpy as np
 from suffice.core.domains import LOCATION, VECTOR
 from suffice.core.errors import FitError
 from suffice.core.types import Floats
+from suffice.families.own import OwnFamily
 from suffice.inference.bayes.beliefs import Joint, Single
 from suffice.inference.bayes.blanks import members_of
 from suffice.inference.bayes.labels import relabelled
@@ -172,6 +173,8 @@ def _tops(surface: Surface, peak: Peak, place: int, marks: Floats, count: int) -
     """The `count` highest local maxima on one axis through a peak, and any others that matter."""
     offsets = 2.0 ** np.arange(-2, 5)
     marks = np.union1d(marks[np.isfinite(marks)], peak.centre[place] + [0, *offsets, *-offsets])
+    # Neighbouring marks may each be on a peak, so the ground between them is tried too.
+    marks = np.union1d(marks, (marks[1:] + marks[:-1]) / 2)
     line = np.tile(peak.centre, (len(marks), 1))
     line[:, place] = marks
     heights = np.pad(surface(line), 1, constant_values=-np.inf)
@@ -185,6 +188,9 @@ def _landmarks(space: Space, name: str, size: int) -> Iterator[Any]:
     belief = space.prior.owners.get(name)
     parts = members_of(belief.model)[:50] if isinstance(belief, Single | Joint) else []
     levels = [0.5] if len(parts) > 3 else [1e-3, 0.05, 0.25, 0.5, 0.75, 0.95, 0.999]
+    if isinstance(space.template, OwnFamily) and len(parts) == 1:
+        # Nothing says where such a likelihood peaks, as for a frequency.
+        levels += np.linspace(0.01, 0.99, 128 // space.size).tolist()
     for part in parts:
         if isinstance(belief, Joint):
             yield np.median(part.sample(15, 0), axis=0)
