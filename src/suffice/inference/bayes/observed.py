@@ -12,6 +12,7 @@ from suffice.core.dot import dot
 from suffice.core.errors import DataError
 from suffice.core.statistics import Sample, Sums, Tally
 from suffice.data.rows import Rows
+from suffice.families.discrete import Discrete
 from suffice.families.shifted import Shifted
 from suffice.families.summary import Summary
 from suffice.families.transformed import Transformed
@@ -47,7 +48,8 @@ class Observed:
         if isinstance(template, MarkovChain) and not rows.gaps:
             return cls(d, Moves(rows.n, Arrivals(rows, template._n_states).counts))
         if not template._summarizable or _keeps_values(template):
-            return cls(d, None, rows.copy(), ends)
+            repeats = isinstance(template, Discrete)
+            return cls(d, None, rows.tallied() if repeats else rows.copy(), ends)
         if rows.upper is None and not rows.gaps:
             return cls(d, rows.summarize(template._summarize), None, ends)
         exact = rows.values == (rows.values if rows.upper is None else rows.upper)
