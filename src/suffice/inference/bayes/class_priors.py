@@ -11,9 +11,11 @@ from suffice.core.types import Floats
 from suffice.data.intake import informative
 from suffice.families.multivariate_normal import MultivariateNormal
 from suffice.families.normal import Normal
+from suffice.inference.bayes.blanks import require_parametric
 from suffice.inference.bayes.normal_priors import NormalInverseGamma, NormalInverseWishart
 from suffice.inference.bayes.observed import Observed
-from suffice.inference.bayes.posterior import Posterior, observed_in
+from suffice.inference.bayes.observing import observed_in
+from suffice.inference.bayes.posterior import Posterior
 from suffice.inference.bayes.priors import Stated, names_of, read_prior
 from suffice.inference.class_moments import class_moments
 from suffice.inference.classification import Labelled, in_class
@@ -91,6 +93,7 @@ def _imagined_rows(stats: list[Scatters], within: Floats) -> float:
 
 def observed_by_class(labelled: Labelled, structure: str | None) -> tuple[Any, list[Any]]:
     """The model, and what it keeps of each class. `structure` is that of plain normals."""
+    require_parametric(labelled.template)
     template, rows, d = labelled.template, labelled.rows, labelled.rows.values.shape[1]
     if structure == "diag":
         template = Independent([Normal()] * d, template.columns)

@@ -3,14 +3,14 @@
 import math
 from contextlib import suppress
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from suffice.core.types import Floats
 from suffice.inference.bayes.beliefs import Index, Values
 from suffice.inference.bayes.line import Line
-from suffice.inference.bayes.peaks import Peak, highest
+from suffice.inference.bayes.peaks import MOST_PEAKS, Peak, highest
 from suffice.inference.bayes.predictive import Predictive
 from suffice.inference.bayes.quadrature import Nest, Unsettled
 from suffice.inference.bayes.solution import Solution, improper
@@ -24,6 +24,8 @@ class Points(Solution):
 
     def __init__(self, space: Space, peaks: list[Peak]) -> None:
         self.space, self.peaks, self.names = space, peaks, space.template.blanks
+        crowded = f"The search stopped at {MOST_PEAKS} modes, so this result may miss some."
+        self.cautions: list[str] = [crowded] * (len(peaks) >= MOST_PEAKS)
         # A peak that is endlessly wide, or far, needs no integral to be refused.
         self.refuse_endless(
             abs(peaks[0].centre[None]) + abs(peaks[0].frame).max(axis=1) / 3, np.ones(1)
@@ -93,7 +95,7 @@ class Integrated(Points):
         self.refuse_endless(self.points, self.shares)
         self.points, self.shares = self.points[self.shares > 0], self.shares[self.shares > 0]
         if (error := max(errors)) > 0.01:
-            self.cautions = [f"The quadrature did not settle, and may be off by {error:.1%}."]
+            self.cautions += [f"The quadrature did not settle, and may be off by {error:.1%}."]
         if (count := sum(peak.log_mass > peaks[0].log_mass - 5 for peak in peaks)) > 1:
             self.notes = [f"The posterior has {count} modes, which a mean and an sd do not show."]
 
@@ -142,24 +144,28 @@ class Integrated(Points):
         return Solution.statistic(self, name, what, *level)
 
     def _marginal(self, name: str) -> Tabulated:
-        axes, line = self.space.axes[name], self._along(self.space.places[name].start)
+        axes = cast(Interval, self.space.axes[name])
+        line = self._along(self.space.places[name].start)
         x, shares = axes.decode(line.u[:, None])[0], line.shares
         moments = list(weighted_moments(x, shares))
+        # A moment can only be lost far from the peak, on a side that has no bound.
+        reach = line.u - line.u[shares.argmax()]
+        far = (reach > axes.far) & (axes.high == math.inf) | (reach < -axes.far) & (
+            axes.low == -math.inf
+        )
         for power in 3, 2, 1:
             terms = shares * abs(x - x[shares.argmax()]) ** power
-            if terms @ (abs(line.u) > axes.far) > 1e-3 * terms.sum():
-                upward = power == 2 or getattr(axes, "low", 0) > -math.inf
+            if terms @ far > 1e-3 * terms.sum():
+                upward = power == 2 or axes.low > -math.inf
                 moments[power - 1] = math.inf if upward and power < 3 else math.nan
         u, logs, levels = line.table(20_000)
         points, slopes = axes.decode(u[:, None])
         points = np.maximum.accumulate(points)
-        for end, bound in (0, getattr(axes, "low", 0)), (-1, getattr(axes, "high", 0)):
+        spread = np.ptp(np.interp([0.25, 0.75], levels, points))
+        for end, bound in (0, axes.low), (-1, axes.high):
             # A density that is not vanishing there reaches its bound.
-            points[end] = (
-                bound
-                if abs(points[end] - bound) < 1e-6 * np.ptp(np.interp([0.25, 0.75], levels, points))
-                else points[end]
-            )
+            if abs(points[end] - bound) < 1e-6 * spread:
+                points[end] = bound
         return Tabulated(points, logs - slopes, levels, moments)
 
     def predictive(self) -> Any:
