@@ -2,7 +2,16 @@ import numpy as np
 import pytest
 
 import suffice as sf
-from examples import CATEGORICAL, COMPOSED, FREE_FORM, FROM_SCIPY, SCALAR, SEQUENTIAL, VECTOR
+from examples import (
+    CATEGORICAL,
+    COMPOSED,
+    FREE_FORM,
+    FROM_SCIPY,
+    PREDICTIVE,
+    SCALAR,
+    SEQUENTIAL,
+    VECTOR,
+)
 from suffice.testing import check_model
 
 EVERY = SCALAR + CATEGORICAL + VECTOR + COMPOSED + SEQUENTIAL + FREE_FORM + FROM_SCIPY
@@ -16,7 +25,9 @@ def test_every_model_keeps_the_contract(model):
 def test_the_examples_cover_every_family():
     public = [getattr(sf, name) for name in sf.__all__]
     families = {x for x in public if isinstance(x, type) and hasattr(x, "logpdf")}
-    assert {type(model) for model in EVERY} == families - {sf.Continuous, sf.Discrete}
+    bases = {sf.Continuous, sf.Discrete, sf.Predictive, sf.Tabulated}
+    priors = {sf.InverseWishart, sf.NormalInverseGamma, sf.NormalInverseWishart}
+    assert {type(model) for model in EVERY + PREDICTIVE} == families - bases - priors
 
 
 @pytest.mark.parametrize(

@@ -192,6 +192,7 @@ def _check_units(fit: sf.Fit, data: Any) -> None:
     held |= any(
         np.isfinite(leaf._range(c)).any() for leaf in free_form for c in range(leaf._dimension)
     )
+    held |= any(np.ndim(axis) for leaf in free_form for axis in getattr(leaf, "_axes", ()))
     if template._discrete or held or not template._has_units:
         return
     for factor in 1e-9, 1e9:

@@ -82,7 +82,17 @@ def bayes(
     record = {"column": str(variable)} | posterior_record(result, fit, level)
     if save:
         write_model(result, save, columns.roles(variable))
-    if as_json:
-        reporting.print_json(record | {"notes": [*table.notes, *result.notes]})
-    else:
-        print(variable, *table.notes, result._text(level, fit), sep="\n")
+
+    def show(as_json: bool) -> None:
+        if as_json:
+            reporting.print_json(record | {"notes": [*table.notes, *result.notes]})
+        else:
+            print(variable, *table.notes, result._text(level, fit), sep="\n")
+
+    if report:
+        from suffice.cli import pages
+
+        make = pages.updating(update) if update else pages.fitting(result)
+        code = pages.script(opened, variable, make, weights=weights)
+        pages.write_page(report, opened, show, code, result, None, str(variable))
+    show(as_json)

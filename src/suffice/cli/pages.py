@@ -40,6 +40,10 @@ def fitting(result: Any) -> Callable[..., Any]:
     return partial(remaking, result)
 
 
+def updating(saved: Path) -> Callable[..., Any]:
+    return partial(call, f"{call('sf.load', str(saved))}.update", Code("data"))
+
+
 def grouping(fits: dict[Any, Any]) -> Callable[..., Any]:
     """One call for each family that was best in some group."""
 

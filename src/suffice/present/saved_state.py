@@ -11,6 +11,7 @@ import numpy as np
 from suffice.core.statistics import Each
 from suffice.data.rows import Rows
 from suffice.data.sequence_rows import SequenceRows
+from suffice.data.streams.streamed_rows import StreamedRows
 
 #: The classes whose parts are their fields, in order, by where they are defined.
 _HOMES = {
@@ -52,6 +53,7 @@ def _tagged(value: Any) -> Any:
 def state_record(value: Any, encode: Callable[[Any], Any]) -> dict[str, Any]:
     if isinstance(value, _Tagged):
         return {"state": value.kind, "parts": list(map(encode, value.items))}
+    value = value.gathered if isinstance(value, StreamedRows) else value
     return {"state": type(value).__name__, "parts": [encode(_tagged(p)) for p in _parts(value)]}
 
 

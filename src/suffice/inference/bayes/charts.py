@@ -115,9 +115,9 @@ def _guessed(template: Any, prior: Product, observed: Observed) -> Any:
     """Any model of the data's size."""
     if isinstance(template, OwnFamily) and observed.rows is not None:
         with suppress(SufficeError):
-            return template._start_from(observed.rows)
+            return template._start_from(observed.rows.glimpse)
     values = prior.centre()
-    points = np.array(observed.ends) if observed.rows is None else observed.rows.points
+    points = np.array(observed.ends) if observed.rows is None else observed.rows.glimpse.points
     points = np.where(np.isfinite(points), points, np.nan).reshape(len(points), -1)
     low, high = np.nan_to_num(np.fmin.reduce(points)), np.nan_to_num(np.fmax.reduce(points))
     width = np.where(high > low, high - low, np.where(high == 0, 1.0, abs(high)))

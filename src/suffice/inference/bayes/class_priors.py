@@ -8,7 +8,6 @@ from scipy.special import multigammaln
 
 from suffice.core.statistics import Each, Scatters
 from suffice.core.types import Floats
-from suffice.data.intake import informative
 from suffice.families.multivariate_normal import MultivariateNormal
 from suffice.families.normal import Normal
 from suffice.inference.bayes.blanks import require_parametric
@@ -94,7 +93,7 @@ def _imagined_rows(stats: list[Scatters], within: Floats) -> float:
 def observed_by_class(labelled: Labelled, structure: str | None) -> tuple[Any, list[Any]]:
     """The model, and what it keeps of each class. `structure` is that of plain normals."""
     require_parametric(labelled.template)
-    template, rows, d = labelled.template, labelled.rows, labelled.rows.values.shape[1]
+    template, rows, d = labelled.template, labelled.rows, labelled.rows.dimension
     if structure == "diag":
         template = Independent([Normal()] * d, template.columns)
     elif structure:
@@ -106,5 +105,5 @@ def observed_by_class(labelled: Labelled, structure: str | None) -> tuple[Any, l
         )
         lines = zip(stats.counts[:, None], stats.means[:, None], scatters[:, None], strict=True)
         return template._with(structure=structure), [Observed(d, Scatters(*own)) for own in lines]
-    members = (informative(rows[labelled.index == j])[0] for j in range(len(labelled.classes)))
+    members = map(labelled.of_class, range(len(labelled.classes)))
     return template, [observed_in(template, own) for own in members]

@@ -150,7 +150,7 @@ def _pooled(template: Any, rows: Any) -> dict[str, Any]:
     """Each model inside, by its prefix, as fitted to all the rows alike."""
     if rows is None:
         raise FitError(f"With no data, {template.name} needs a prior for every blank.")
-    rows = getattr(rows, "steps", rows)
+    rows = getattr(rows, "steps", rows).glimpse
     found: dict[str, Any] = {}
     for index, child in enumerate(template._children):
         prefix = template._prefix(index) + "."

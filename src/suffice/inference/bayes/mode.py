@@ -35,11 +35,12 @@ def estimate_mode(template: Any, source: Any, method: str, options: Options) -> 
         raise ModelError(f'A prior gives the MAP estimate, so it cannot go with method="{method}".')
     blanks = [prefix + name for prefix, node in nodes(template) for name in own_blanks(node)]
     stated = or_flat(options.prior, blanks)
-    d = math.prod(source.values.shape[1:]) if isinstance(source, Rows) else source.dimension
     incomplete = hasattr(template, "_centre_and_matrix") and isinstance(source, Rows)
     incomplete = incomplete and (source.gaps or method != "ml" or not template._summarizable)
     if isinstance(template, Latent) or (incomplete and "df" not in options.prior):
-        estimate = _by_em(template, stated, Observed(d, None, source), method, options)
+        estimate = _by_em(
+            template, stated, Observed(source.dimension, None, source), method, options
+        )
     else:
         estimate = mode_given(template, stated, Observed.of(template, source), options)
     estimate.notes.append(_NOTE)

@@ -1,7 +1,9 @@
 """What a posterior keeps of its data: a statistic where one suffices, and the other rows."""
 
 import math
+from contextlib import suppress
 from dataclasses import dataclass, is_dataclass, replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -11,7 +13,9 @@ from suffice.banks.markov import Arrivals
 from suffice.core.dot import dot
 from suffice.core.errors import DataError
 from suffice.core.statistics import Sample, Sums, Tally
+from suffice.core.types import Floats
 from suffice.data.rows import Rows
+from suffice.data.streams.streamed_rows import StreamedRows
 from suffice.families.discrete import Discrete
 from suffice.families.shifted import Shifted
 from suffice.families.summary import Summary
@@ -41,17 +45,21 @@ class Observed:
             if (sample := _sample_in(rows.statistic)) is None:
                 return cls(rows.dimension, rows.statistic if rows.n else None, None, rows.extent)
             rows = Rows(_restored(template, sample.values), sample.weights)
-        d = math.prod(rows.values.shape[1:])
+        d = rows.dimension
         if not rows.n:
             return cls(d)
-        ends = (rows.least_upper, rows.greatest_lower) if rows.values.ndim == 1 else cls.ends
+        ends = (
+            (rows.least_upper, rows.greatest_lower) if rows.glimpse.values.ndim == 1 else cls.ends
+        )
         if isinstance(template, MarkovChain) and not rows.gaps:
-            return cls(d, Moves(rows.n, Arrivals(rows, template._n_states).counts))
-        if not template._summarizable or _keeps_values(template):
+            return cls(d, Moves(rows.n, rows.reduce(partial(_moves, template._n_states))))
+        if not template._one_pass:
             repeats = isinstance(template, Discrete)
             return cls(d, None, rows.tallied() if repeats else rows.copy(), ends)
-        if rows.upper is None and not rows.gaps:
+        if not (rows.censored or rows.gaps):
             return cls(d, rows.summarize(template._summarize), None, ends)
+        if isinstance(rows, StreamedRows):
+            return cls(d, None, rows, ends)
         exact = rows.values == (rows.values if rows.upper is None else rows.upper)
         exact = exact.reshape(len(rows), -1).all(axis=1)
         stats = rows[exact].summarize(template._summarize) if exact.any() else None
@@ -84,6 +92,17 @@ class Observed:
             (own for own in (stats, self.rows) if own is not None), key=lambda own: -own.n
         )
 
+    def logliks(self, models: list[Any]) -> Floats:
+        """−inf for a model that the data rule out. A stream is read once for all of them."""
+        if isinstance(self.rows, StreamedRows):
+            rest = replace(self, rows=None).logliks(models)
+            return rest + self.rows.stream.fold(partial(_logliks, models))
+        logs = np.full(len(models), -np.inf)
+        for at, model in enumerate(models):
+            with suppress(ArithmeticError, ValueError):
+                logs[at] = self.loglik(model)
+        return logs
+
     def loglik(self, model: Any) -> float:
         total = 0.0
         if isinstance(self.stats, Moves):
@@ -93,14 +112,21 @@ class Observed:
         elif self.stats is not None:
             total = model._assess(self.stats, ())[0]
         if self.rows is not None and model._sequential:
-            return total + dot(model._per_sequence(self.rows), self.rows.sequence_weights)
+            return total + self.rows.reduce(partial(_of_sequences, model))
         return total if self.rows is None else total + model._loglik(self.rows)
 
 
-def _keeps_values(template: Any) -> bool:
-    if template._layout[0] != "number":
-        return False
-    return _sample_in(template._summarize(np.zeros(0), np.zeros(0))) is not None
+@np.errstate(all="ignore")
+def _logliks(models: list[Any], rows: Rows) -> Floats:
+    return Observed(rows.dimension, None, rows).logliks(models)
+
+
+def _of_sequences(model: Any, rows: Any) -> float:
+    return dot(model._per_sequence(rows), rows.sequence_weights)
+
+
+def _moves(states: int, rows: Any) -> Floats:
+    return Arrivals(rows, states).counts
 
 
 def _restored(template: Any, values: Any) -> Any:

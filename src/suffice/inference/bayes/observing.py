@@ -4,14 +4,16 @@ from typing import Any
 
 import numpy as np
 
-from suffice.core.errors import DataError, ModelError
+from suffice.core.errors import ModelError
 from suffice.core.statistics import Each
 from suffice.core.types import Data
-from suffice.data.intake import informative
+from suffice.data.intake import counted
+from suffice.data.streams.sources import is_stream
 from suffice.families.categorical import Categorical
 from suffice.families.summary import Summary
 from suffice.inference.bayes.observed import Observed
 from suffice.inference.bayes.priors import read_prior
+from suffice.inference.sources import read_source
 from suffice.models.independent import Independent
 
 
@@ -49,25 +51,15 @@ def open_columns(model: Any) -> list[int]:
 @np.errstate(all="ignore")
 def observe(model: Any, data: Data, weights: Data, prior: Any = None) -> tuple[Any, Any, int]:
     """The model made ready for these data, what it keeps of them, and the number missing."""
-    if isinstance(data, Summary):
-        if weights is not None:
-            raise DataError("A summary already holds its weights; give them to summarize.")
-        data.check_suits(model)
-        template = model._like(data.template)
-        return template, observed_in(template, data), data.n_missing
     if is_nothing(data):
         return _without_data(model, prior)
-    if isinstance(model, Independent):
+    if isinstance(model, Independent) and not (isinstance(data, Summary) or is_stream(data, model)):
         # A batch may lack a column altogether.
         template = model._bind(data, weights)
-        rows = template._read(data, weights)
-        for index, part in enumerate(template.parts):
-            with template._naming(index):
-                part._check_rows(rows.column(index))
-        rows, n_missing = informative(rows)
+        source, n_missing = template._to_fit(data, weights, None, part=True)
     else:
-        template, rows, n_missing = model._prepare(data, weights)
-    return template, observed_in(template, rows), n_missing
+        template, source, _, n_missing = read_source(model, data, weights, None, summarized=True)
+    return template, observed_in(template, source), n_missing
 
 
 def observed_in(template: Any, source: Any) -> Any:
@@ -77,7 +69,7 @@ def observed_in(template: Any, source: Any) -> Any:
         return Observed.of(template, source)
     if isinstance(source, Summary):
         return Each(map(observed_in, template.parts, source.statistic.columns))
-    columns = (informative(source.column(j))[0] for j in range(len(template.parts)))
+    columns = (source.column(j).changed(counted) for j in range(len(template.parts)))
     return Each(map(Observed.of, template.parts, columns))
 
 

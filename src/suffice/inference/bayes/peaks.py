@@ -196,9 +196,9 @@ def _landmarks(space: Space, name: str, size: int) -> Iterator[Any]:
             yield np.median(part.sample(15, 0), axis=0)
         else:
             yield from np.outer(part.quantile(levels), np.ones(size))
-    rows, domain = space.observed.rows, space.template._domains[name]
-    if rows is None:
+    if space.observed.rows is None:
         return
+    rows, domain = space.observed.rows.glimpse, space.template._domains[name]
     if rows.values.ndim == 1 and domain is LOCATION:
         points = rows.pilot(1000).points if len(rows) > 2000 and not rows.gaps else rows.points
         count = min(len(points), 64 if len(rows) < 5000 else 16)

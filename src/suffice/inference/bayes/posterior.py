@@ -11,6 +11,7 @@ import numpy as np
 from suffice.core.errors import DataError, FitError, FitWarning, ModelError
 from suffice.core.types import Data, Seed
 from suffice.data.censored import Censored
+from suffice.data.streams.sources import is_stream
 from suffice.families.distribution import Distribution
 from suffice.families.summary import Summary
 from suffice.inference.bayes.beliefs import Improper
@@ -19,11 +20,12 @@ from suffice.inference.bayes.defaults import with_defaults
 from suffice.inference.bayes.mode import mode_given
 from suffice.inference.bayes.observing import as_batch, is_nothing, observe, open_columns, reopened
 from suffice.inference.bayes.predictive import Predictive
-from suffice.inference.bayes.printing import posterior_text
+from suffice.inference.bayes.printing import entries, posterior_text
 from suffice.inference.bayes.priors import Stated, or_flat, read_prior
 from suffice.inference.bayes.routes import solve
 from suffice.inference.bayes.space import each
 from suffice.inference.fit import estimate_from
+from suffice.inference.frames import Tabular, columns_of
 from suffice.inference.request import check_request
 from suffice.inference.result import Fit, Options
 from suffice.models.latent import Latent
@@ -69,7 +71,7 @@ def posterior_quietly(model: Any, data: Data, prior: Any, weights: Data, seed: S
     )
 
 
-class Posterior:
+class Posterior(Tabular):
     """What data and a prior say about a model's blanks.
 
     Attributes
@@ -120,7 +122,8 @@ class Posterior:
         model, seen = self.template, self._observed
         if not (isinstance(data, Summary) or model._sequential):
             model = reopened(model, self._open) if self._open else model
-            data = as_batch(data, len(seen) if isinstance(seen, list) else seen.dimension)
+            if not is_stream(data, model):
+                data = as_batch(data, len(seen) if isinstance(seen, list) else seen.dimension)
         template, observed, n_missing = observe(model, data, weights)
         template = self.template._joined(template) if self._open else template
         state = seen + observed, self.n_missing + n_missing, self._seed, self._open
@@ -238,6 +241,9 @@ class Posterior:
         tails = [f"The tail of {' and '.join(heavy[:5])} is too heavy for an sd; use the interval."]
         found = [*self._solution.cautions, *self._solution.notes]
         return found + tails * bool(heavy) + unfair * (not self._is_proper)
+
+    def _columns(self) -> dict[str, Any]:
+        return columns_of("parameter mean sd low high", (own[2:] for own in entries(self, 0.95)))
 
     def _text(self, level: float = 0.95, beside: Fit | None = None) -> str:
         return posterior_text(self, level, beside)

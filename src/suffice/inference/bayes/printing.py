@@ -36,12 +36,17 @@ def posterior_text(posterior: Any, level: float, beside: Fit | None) -> str:
     )
 
 
-def _lines(posterior: Any, level: float, beside: Fit | None) -> Iterator[list[str]]:
+def entries(posterior: Any, level: float) -> Iterator[tuple[Any, ...]]:
+    """For each number: its parameter, its index and its label, then mean, sd and interval."""
     intervals = posterior.interval(level)
     for label, name, at in posterior.template._with(**posterior.mean)._entries():
-        if name not in intervals:
-            continue
-        mean, sd, low, high = _at(at, posterior.mean[name], posterior.sd[name], *intervals[name])
+        if name in intervals:
+            numbers = _at(at, posterior.mean[name], posterior.sd[name], *intervals[name])
+            yield name, at, label, *numbers
+
+
+def _lines(posterior: Any, level: float, beside: Fit | None) -> Iterator[list[str]]:
+    for name, at, label, mean, sd, low, high in entries(posterior, level):
         unit = sd if math.isfinite(sd) else (high - low) / 4
         ends = (estimate_text(end, unit).partition(" ")[0] for end in (low, high))
         line = [label, estimate_text(mean, sd) if math.isfinite(mean) else str(mean)]

@@ -156,12 +156,14 @@ class Space:
     def _with_likelihood(self, values: Values, logs: Floats) -> Floats:
         possible = np.flatnonzero(np.isfinite(logs) & bool(self.observed.n))
         quick = isinstance(self.template, Univariate)
+        models = {}
         for at, params in zip(possible, each(values, possible), strict=True):
             try:
-                model = self.template._with(**params) if quick else self.template.fill(**params)
-                logs[at] += self.power * self.observed.loglik(model)
+                models[at] = (self.template._with if quick else self.template.fill)(**params)
             except (ArithmeticError, ValueError):
                 logs[at] = -math.inf
+        if models:
+            logs[list(models)] += self.power * self.observed.logliks(list(models.values()))
         return np.where(np.isfinite(logs), logs, -np.inf)
 
 
