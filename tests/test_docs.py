@@ -1,9 +1,12 @@
 """The examples in the README and the manual run, and print what they show."""
 
 import doctest
+import os
 import re
+import runpy
 import shlex
 import shutil
+from pathlib import Path
 
 import pytest
 from conftest import ROOT
@@ -33,12 +36,20 @@ def test_examples(page, run):
             assert not expected or doctest.OutputChecker().check_output(expected, printed, FLAGS), (
                 printed
             )
+    for picture in Path().glob("*.png"):
+        if os.environ.get("REDRAW") and f"pictures/{picture}" in page.read_text("utf-8"):
+            shutil.copy(picture, ROOT / "docs" / "pictures")
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda p: p.name)
 def test_links_lead_somewhere(page):
     for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text("utf-8")):
         assert (page.parent / target).exists(), target
+
+
+def test_the_reference_is_that_of_the_docstrings():
+    script = runpy.run_path(str(ROOT / "docs" / "reference.py"))
+    assert script["PAGE"].read_text("utf-8") == script["page"](), "run python docs/reference.py"
 
 
 def test_ci_runs_the_readmes_test_command():

@@ -11,6 +11,28 @@ VERSION_1 = """{"format": "suffice", "version": 1, "model": {"family": "Shifted"
  "loc": 2.0}}}"""
 
 
+#: Exponential waits of 1, 2 and over 4, under a Gamma(2, 1) prior.
+POSTERIOR_1 = """{"format": "suffice", "version": 1, "model": {"state": "Posterior", "parts": [
+ {"family": "Exponential", "arguments": {"rate": null}},
+ {"state": "dict", "parts": ["rate", {"family": "Gamma", "arguments": {"shape": 2, "scale": 1}}]},
+ {"state": "Observed", "parts": [1, {"state": "Moments", "parts": [2.0, 1.5, 0.25, 0.0]},
+  {"state": "Rows", "parts": [{"state": "array", "parts": [[4.0]]},
+   {"state": "array", "parts": [[1.0]]}, {"state": "array", "parts": [[{"float": "inf"}]]}, false]},
+  {"state": "tuple", "parts": [1.0, 4.0]}]}, 0, 0, []]}}"""
+SUMMARY_1 = """{"format": "suffice", "version": 1, "model": {"state": "Summary", "parts": [
+ {"family": "Gamma", "arguments": {"shape": null, "scale": null}},
+ {"state": "LogMoments", "parts": [3.0, 2.3333333333333335, 0.15415067982725836]}, 0,
+ {"state": "tuple", "parts": [1.0, 4.0]}, 1]}}"""
+
+
+def test_posteriors_and_summaries_of_version_1_open(tmp_path):
+    (tmp_path / "p.json").write_text(POSTERIOR_1)
+    assert sf.load(tmp_path / "p.json").mean["rate"] == pytest.approx((2 + 2) / (1 + 7))
+    (tmp_path / "s.json").write_text(SUMMARY_1)
+    found = sf.fit(sf.Gamma(), sf.load(tmp_path / "s.json"))
+    assert found.params == pytest.approx(sf.fit(sf.Gamma(), [1, 2, 4]).params)
+
+
 def test_version_1_opens(tmp_path):
     (tmp_path / "m.json").write_text(VERSION_1)
     assert sf.load(tmp_path / "m.json") == sf.Shifted(sf.NegativeBinomial(0.1, math.inf), 2)

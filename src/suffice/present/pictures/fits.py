@@ -100,7 +100,7 @@ def estimates(scene: Scene) -> list[Any]:
 def study(scene: Scene) -> list[Any]:
     results = scene.result.results
     parameters = list(dict.fromkeys(own.parameter for own in results))[:4]
-    axes = scene.axes(4 * len(parameters), 3.2)
+    axes, sizes = scene.axes(4 * len(parameters), 3.2), sorted({own.n for own in results})
     for at, axis in enumerate(axes):
         parameter, measure = parameters[at // 4], ("bias", "mse", "efficiency", "coverage")[at % 4]
         for method in dict.fromkeys(own.method for own in results):
@@ -115,6 +115,8 @@ def study(scene: Scene) -> list[Any]:
         if ideal is not None:
             axis.axhline(ideal, color=DATA_COLOUR, linewidth=1, linestyle="--")
         axis.set(xscale="log", yscale="log" if ideal is None else "linear")
+        axis.set_xticks(sizes, [f"{n:,}" for n in sizes])
+        axis.set_xticks([], minor=True)
         name_axes(axis, "rows", f"{measure} of {parameter}")
     add_legend(axes[0])
     return axes
