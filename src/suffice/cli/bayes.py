@@ -38,6 +38,7 @@ def bayes(
     upper: options.Upper = None,
     as_json: options.Json = False,
     save: Annotated[Path | None, Option(metavar="FILE", help="Save the posterior as JSON.")] = None,
+    report: options.Report = None,
     *,
     reading: Reading,
 ) -> None:
@@ -60,7 +61,7 @@ def bayes(
     if model._layout[0] == "table" or model._sequential:
         raise ModelError(f"This command takes a family of one variable, not {model.name}.")
     stated = parse_prior(prior) if prior else None
-    opened = reading.open(file, save)
+    opened = reading.open(file, report, save)
     table = opened.table
     with reporting.naming_places(table):
         if not (column or lower or upper) and source:
@@ -81,7 +82,17 @@ def bayes(
     record = {"column": str(variable)} | posterior_record(result, fit, level)
     if save:
         write_model(result, save, columns.roles(variable))
-    if as_json:
-        reporting.print_json(record | {"notes": [*table.notes, *result.notes]})
-    else:
-        print(variable, *table.notes, result._text(level, fit), sep="\n")
+
+    def show(as_json: bool) -> None:
+        if as_json:
+            reporting.print_json(record | {"notes": [*table.notes, *result.notes]})
+        else:
+            print(variable, *table.notes, result._text(level, fit), sep="\n")
+
+    if report:
+        from suffice.cli import pages
+
+        make = pages.updating(update) if update else pages.fitting(result)
+        code = pages.script(opened, variable, make, weights=weights)
+        pages.write_page(report, opened, show, code, result, None, str(variable))
+    show(as_json)

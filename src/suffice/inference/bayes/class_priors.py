@@ -8,12 +8,13 @@ from scipy.special import multigammaln
 
 from suffice.core.statistics import Each, Scatters
 from suffice.core.types import Floats
-from suffice.data.intake import informative
 from suffice.families.multivariate_normal import MultivariateNormal
 from suffice.families.normal import Normal
+from suffice.inference.bayes.blanks import require_parametric
 from suffice.inference.bayes.normal_priors import NormalInverseGamma, NormalInverseWishart
 from suffice.inference.bayes.observed import Observed
-from suffice.inference.bayes.posterior import Posterior, observed_in
+from suffice.inference.bayes.observing import observed_in
+from suffice.inference.bayes.posterior import Posterior
 from suffice.inference.bayes.priors import Stated, names_of, read_prior
 from suffice.inference.class_moments import class_moments
 from suffice.inference.classification import Labelled, in_class
@@ -91,7 +92,8 @@ def _imagined_rows(stats: list[Scatters], within: Floats) -> float:
 
 def observed_by_class(labelled: Labelled, structure: str | None) -> tuple[Any, list[Any]]:
     """The model, and what it keeps of each class. `structure` is that of plain normals."""
-    template, rows, d = labelled.template, labelled.rows, labelled.rows.values.shape[1]
+    require_parametric(labelled.template)
+    template, rows, d = labelled.template, labelled.rows, labelled.rows.dimension
     if structure == "diag":
         template = Independent([Normal()] * d, template.columns)
     elif structure:
@@ -103,5 +105,5 @@ def observed_by_class(labelled: Labelled, structure: str | None) -> tuple[Any, l
         )
         lines = zip(stats.counts[:, None], stats.means[:, None], scatters[:, None], strict=True)
         return template._with(structure=structure), [Observed(d, Scatters(*own)) for own in lines]
-    members = (informative(rows[labelled.index == j])[0] for j in range(len(labelled.classes)))
+    members = map(labelled.of_class, range(len(labelled.classes)))
     return template, [observed_in(template, own) for own in members]
