@@ -208,7 +208,8 @@ class _Estimator:
         return found
 
     def _of_posterior(self, rows: Rows) -> Floats:
-        from suffice.inference.bayes.posterior import Posterior, observed_in
+        from suffice.inference.bayes.observing import observed_in
+        from suffice.inference.bayes.posterior import Posterior
         from suffice.inference.bayes.priors import read_prior
 
         template, targets = self.template, self.targets
