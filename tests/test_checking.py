@@ -182,6 +182,8 @@ def test_one_sequence_is_held_out_in_time_order():
     ahead = [stats.norm(x[:k].mean(), x[:k].std()).logpdf(x[k : k + 10]).sum() for k in (20, 30)]
     found = sf.compare(x, [sf.HMM(sf.Normal(), 1)], by="heldout", folds=2)
     assert found.scores == pytest.approx([sum(ahead)])
+    both = sf.compare(x, [sf.HMM(sf.Normal(), 1), sf.Normal()], by="heldout", folds=2)
+    assert both.scores == pytest.approx([sum(ahead)] * 2)
 
 
 def test_models_of_no_fixed_form_are_ranked_by_held_out_likelihood_only():

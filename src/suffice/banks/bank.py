@@ -203,7 +203,9 @@ def make_bank(templates: Sequence[Any], context: Context, shared: str | None = N
     if shared is None:
         return bank
     if not hasattr(bank, "sharing"):
-        raise ModelError(f"Only normal or t components of one structure can share their {shared}.")
+        raise ModelError(
+            f"Only normal or multivariate t components of one structure can share their {shared}."
+        )
     return bank.sharing()
 
 

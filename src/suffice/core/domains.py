@@ -208,7 +208,7 @@ class Simplex(Array):
 
     def interval(self, value: Any, margin: Any) -> tuple[Any, Any]:
         low, high = np.vectorize(PROBABILITY.interval, otypes=[float, float])(value, margin)
-        return low, high
+        return np.where(margin == 0, value, low), np.where(margin == 0, value, high)
 
 
 class Stochastic(Simplex):

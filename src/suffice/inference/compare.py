@@ -192,8 +192,9 @@ def compare(
         check_request(model, method, search)
     kind = _common_kind(candidates, kind)
     by = _criterion(by, candidates, test)
-    score, priors = _scorer(by, folds, test, seed), _priors(by, prior, len(candidates), labels)
-    fits, failures, prior_of = [], [], {}
+    fits: list[Fit] = []
+    score = _scorer(by, folds, test, seed, fits)
+    priors, failures, prior_of = _priors(by, prior, len(candidates), labels), [], {}
     for model, own in zip(candidates, priors, strict=True):
         try:
             fits.append(fit_quietly(model, data, method, weights, search))
@@ -250,7 +251,9 @@ def _priors(by: str, prior: Any, count: int, labels: Data) -> list[Any]:
     return list(prior) if isinstance(prior, list | tuple) else [prior] * count
 
 
-def _scorer(by: str, folds: int, test: Data, seed: Seed) -> Callable[[Fit], float]:
+def _scorer(
+    by: str, folds: int, test: Data, seed: Seed, rivals: list[Fit]
+) -> Callable[[Fit], float]:
     if by != "heldout":
         return lambda fit: getattr(fit, by)
     from suffice.inference.checking.held_out import cross_validated, hedged
@@ -260,7 +263,7 @@ def _scorer(by: str, folds: int, test: Data, seed: Seed) -> Callable[[Fit], floa
 
     check_count("folds", folds, 2)
     common_seed = int(random_source(seed).integers(2**32))
-    return lambda fit: cross_validated(fit, folds, common_seed)
+    return lambda fit: cross_validated(fit, folds, common_seed, rivals)
 
 
 def _common_kind(candidates: list[Distribution], asked: str | None) -> str:

@@ -31,6 +31,14 @@ class Composite(Distribution):
             for name, value in getattr(child, attribute, {}).items()
         }
 
+    def _irregular(self, blanks: Sequence[str]) -> dict[str, str]:
+        found: dict[str, str] = {}
+        for index, child in enumerate(self._children):
+            prefix = self._prefix(index) + "."
+            own = [name.removeprefix(prefix) for name in blanks if name.startswith(prefix)]
+            found |= {prefix + name: why for name, why in child._irregular(own).items()}
+        return found
+
     def _owner(self, name: str) -> tuple[int, str]:
         """The child that has a parameter, and what it calls it."""
         for index, child in enumerate(self._children):

@@ -164,14 +164,6 @@ class Independent(Composite):
         numeric = all(column.dtype.kind in "fi" for column in columns)
         return np.stack([column.astype(float if numeric else object) for column in columns], axis=1)
 
-    def _irregular(self, blanks: Sequence[str]) -> dict[str, str]:
-        owners = {name: self._owner(name) for name in blanks}
-        reasons = {
-            index: part._irregular([own for i, own in owners.values() if i == index])
-            for index, part in enumerate(self.parts)
-        }
-        return {name: reasons[i][own] for name, (i, own) in owners.items() if own in reasons[i]}
-
     def _bank(self, templates: Sequence[Any], context: Context) -> Bank:
         from suffice.banks.product import ProductBank
 

@@ -92,14 +92,6 @@ class Latent(Composite):
             )
         return count
 
-    def _irregular(self, blanks: Sequence[str]) -> dict[str, str]:
-        found: dict[str, str] = {}
-        for index, child in enumerate(self._children):
-            prefix = self._prefix(index) + "."
-            own = [name.removeprefix(prefix) for name in blanks if name.startswith(prefix)]
-            found |= {prefix + name: why for name, why in child._irregular(own).items()}
-        return found
-
     def _smoothed(self, filled: Self, n: float) -> Self:
         return super()._smoothed(filled, n / len(self._children))
 

@@ -1,8 +1,9 @@
 """`sf.plot`: chooses the natural picture of a result."""
 
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
@@ -13,17 +14,17 @@ from suffice.core.types import Data
 from suffice.families.distribution import Distribution
 from suffice.inference.compare import Comparison
 from suffice.inference.result import Fit
-from suffice.present.pictures import diagnostics, fits, posteriors, sequences, tables
 from suffice.present.pictures.scene import Scene
 
-Picture = Callable[[Scene], list[Any]]
+#: A function in `pictures`, as "module:name". Some modules load Numba, so each waits for its use.
+Picture = str
 
 #: By the name of a result's class, so that drawing one imports none of the others.
 _BY_CLASS: dict[str, dict[str, Picture]] = {
-    "Posterior": {"posterior": posteriors.marginals},
-    "Study": {"study": fits.study},
-    "PolynomialFit": {"curve": fits.polynomial},
-    "Projection": {"projection": tables.projection},
+    "Posterior": {"posterior": "posteriors:marginals"},
+    "Study": {"study": "fits:study"},
+    "PolynomialFit": {"curve": "fits:polynomial"},
+    "Projection": {"projection": "tables:projection"},
 }
 
 
@@ -53,8 +54,9 @@ def plot(
         raise ModelError(f"There is no picture of {result!r:.60}.")
     if kind not in (None, *pictures):
         raise ModelError(f"This result has the pictures {list(pictures)}, not {kind!r}.")
+    draw = resolve_name(f"suffice.present.pictures.{pictures[kind or next(iter(pictures))]}")
     with np.errstate(all="ignore"):
-        return pictures[kind or next(iter(pictures))](scene)[0].figure
+        return draw(scene)[0].figure
 
 
 def pictures_of(scene: Scene) -> dict[str, Picture]:
@@ -68,27 +70,27 @@ def pictures_of(scene: Scene) -> dict[str, Picture]:
             model, scene.data is not None or bool(scene.fit and scene.fit._has_rows)
         )
     elif hasattr(model, "_decisions") and model._layout[-1] == "numeric" and not model._sequential:
-        found = {"regions": tables.regions}
+        found = {"regions": "tables:regions"}
     if isinstance(result, Mapping) and isinstance(next(iter(result.values()), None), Fit):
-        found = {"estimates": fits.estimates}
+        found = {"estimates": "fits:estimates"}
     if isinstance(result, Comparison):
-        found["ranking"] = fits.ranking
+        found["ranking"] = "fits:ranking"
     if isinstance(result, Fit):
-        found |= {"profile": fits.profiles, "progress": fits.progress}
+        found |= {"profile": "fits:profiles", "progress": "fits:progress"}
     return found
 
 
 def _of_distribution(model: Any, with_data: bool) -> dict[str, Picture]:
     if model._sequential:
         hidden = hasattr(model, "emissions") and with_data
-        return ({"series": sequences.series} if hidden else {}) | {
-            "transitions": sequences.transitions
+        return ({"series": "sequences:series"} if hidden else {}) | {
+            "transitions": "sequences:transitions"
         }
     if model._layout[0] != "table":
         return (
-            {"diagnostics": diagnostics.diagnostics}
+            {"diagnostics": "diagnostics:diagnostics"}
             if with_data
-            else {"density": diagnostics.density}
+            else {"density": "diagnostics:density"}
         )
     if (
         hasattr(model, "_dimension")
@@ -96,10 +98,10 @@ def _of_distribution(model: Any, with_data: bool) -> dict[str, Picture]:
         and model._dimension == 2
         and with_data
     ):
-        return {"map": diagnostics.pair}
+        return {"map": "diagnostics:pair"}
     members = getattr(model, "components", [model])
     round_ = model._layout[1] > 1 and all(hasattr(own, "_centre_and_matrix") for own in members)
-    return ({"ellipses": tables.ellipses} if round_ else {}) | {"columns": tables.columns}
+    return ({"ellipses": "tables:ellipses"} if round_ else {}) | {"columns": "tables:columns"}
 
 
 def image_format(path: Path) -> str:
