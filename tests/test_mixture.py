@@ -304,7 +304,7 @@ def test_fitting_holds_no_array_of_rows_by_components(rng):
         (lambda: sf.Mixture([sf.Normal()] * 2, weights=[0.2, 0.3, 0.5]), "has 2 models"),
         (lambda: sf.Mixture([sf.Normal(), sf.Poisson()]), "densities with probability masses"),
         (lambda: sf.Mixture([sf.Normal(), sf.MultivariateNormal()]), "same variables"),
-        (lambda: sf.fit(sf.Mixture(sf.Gamma(), 2, shared="cov"), [1, 2, 3]), "Only normal or t"),
+        (lambda: sf.fit(sf.Mixture(sf.Gamma(), 2, shared="cov"), [1, 2, 3]), "Only normal or mult"),
         (lambda: sf.fit(sf.Mixture([sf.Gamma(), sf.Beta()]), [1, -2, 3]), "Row 1: Gamma takes"),
         (lambda: sf.fit(normals(2), np.eye(3), labels=[0, 2, 1]), "Row 1: the label is 2"),
         (lambda: sf.fit(normals(2), np.eye(3), start=MIXTURES[0]), "start must"),
