@@ -1,5 +1,6 @@
 """Writes a source's rows with what a model makes of each."""
 
+import os
 import tempfile
 from collections.abc import Iterator
 from dataclasses import fields
@@ -13,8 +14,8 @@ from suffice.cli.columns import Ordering, Variable, listed_columns
 from suffice.cli.source import Source
 from suffice.data.files import Table
 from suffice.data.files.write import write_tables
-from suffice.data.streams.batch import SOURCE
-from suffice.data.streams.regrouping import sequences_in, whole_sequences
+from suffice.data.streams.batch import SOURCE, sequences_in
+from suffice.data.streams.regrouping import whole_sequences
 
 
 def write_applied(
@@ -51,14 +52,19 @@ def _lined_up(model: Any, stream: Any, source: Source) -> Iterator[tuple[Table, 
             with batch.naming_places():
                 found = scoring.of_steps(model, sequences_in(batch))
             if store is None:
-                kinds = [
-                    (name, "U200" if own.dtype.hasobject else own.dtype)
-                    for name, own in found.items()
-                ]
-                store = np.memmap(scratch, kinds, "w+", shape=int(firsts[-1]))
+                store = _scratch_table(scratch, found, int(firsts[-1]), model)
             number, line = np.divmod(batch.places, SOURCE)
             for name, own in found.items():
                 store[name][firsts[number] + line] = own
         for number, table in source.tables() if store is not None else ():
             rows = np.asarray(store)[firsts[number] + np.asarray(table.lines)]
             yield table, {name: rows[name] for name in found}
+
+
+def _scratch_table(file: Any, columns: dict[str, Any], length: int, model: Any) -> Any:
+    text = f"U{max(len(str(name)) for name in getattr(model, 'classes', ['x']))}"
+    kind = np.dtype([(n, text if own.dtype.hasobject else own.dtype) for n, own in columns.items()])
+    # A full disk kills a process that writes to a mapped file, unless the room is claimed first.
+    if hasattr(os, "posix_fallocate"):
+        os.posix_fallocate(file.fileno(), 0, length * kind.itemsize)
+    return np.memmap(file, kind, "w+", shape=length)

@@ -10,7 +10,7 @@ from suffice.core.errors import DataError
 from suffice.data.censored import Censored
 from suffice.data.files import Table
 from suffice.data.sequences import Sequences
-from suffice.data.streams.regrouping import arranged
+from suffice.data.streams.batch import arranged
 from suffice.data.streams.scan import extra_column, measurements
 from suffice.data.streams.stream import Stream
 from suffice.data.symbols import factorize
@@ -140,7 +140,7 @@ def weights_in(table: Table, column: str | None) -> dict[str, Any]:
 def read_symbols(table: Table, column: str, role: str = "labels") -> Any:
     """Numbers if every cell is one, so that 10 follows 9; otherwise text."""
     if table.numeric_above is not None:
-        return extra_column(table, role, column, table.find(column) in table.numeric_above)
+        return extra_column(table, role, column)
     labels = table.labels(column)
     with suppress(DataError):
         numbers = table.numbers(column)
@@ -182,9 +182,8 @@ def read_features(
         )
 
     def read(table: Table) -> tuple[Any, dict[str, Any]]:
-        return {name: table.numbers(name) for name in names}, weights_in(
-            table, weights
-        ) | labels_in(table, label)
+        extras = weights_in(table, weights) | labels_in(table, label)
+        return {name: table.numbers(name) for name in names}, extras
 
     data, extras = source.read(read)
     return names, data, extras

@@ -26,6 +26,7 @@ class Sequences:
 
     Results per row line up with the rows of `data`. Results per sequence, and weights, follow
     `keys`. An index gives one sequence's rows, in time order; a slice or list gives `Sequences`.
+    A scan or a Dask collection gives a stream.
 
     Examples
     --------
@@ -36,24 +37,19 @@ class Sequences:
     #: Each row of `data` in sequence order, unless that is their own.
     positions: Any = None
 
+    def __new__(cls, data: Data = None, lengths: Data = None) -> Any:
+        from suffice.data.streams.sources import is_stream, of_lengths
+
+        if not isinstance(data, np.ndarray | Iterator) and is_stream(data):
+            return of_lengths(data, lengths)
+        return super().__new__(cls)
+
     def __init__(self, data: Data, lengths: Data = None) -> None:
         if lengths is None:
             parts = [list(part) if isinstance(part, str) else part for part in _listed(data)]
             lengths = [count_rows(part) for part in parts]
             data = joined_rows(parts)
-        self.data, given = data, np.atleast_1d(as_array(lengths))
-        if (
-            given.ndim > 1
-            or given.dtype.kind not in "iuf"
-            or not ((given >= 1) & (given % 1 == 0)).all()
-        ):
-            raise DataError("Every sequence needs a whole number of rows, 1 or more.")
-        self.lengths = given.astype(np.intp)
-        if self.lengths.sum() != count_rows(data):
-            raise DataError(
-                f"The lengths add up to {self.lengths.sum()}, "
-                f"but there are {count_rows(data)} rows."
-            )
+        self.data, self.lengths = data, checked_lengths(lengths, count_rows(data))
         self.starts = np.append(0, self.lengths.cumsum())
         self.keys: Sequence[Any] = range(len(self.lengths))
 
@@ -95,7 +91,7 @@ class Sequences:
     @classmethod
     def _arranged(cls, data: Data, ids: Data, times: Data, day_first: bool | None) -> Self:
         rows = count_rows(data)
-        keys, groups = ([0], np.zeros(rows, np.intp)) if ids is None else _in_order_seen(ids)
+        keys, groups = ([0], np.zeros(rows, np.intp)) if ids is None else in_order_seen(ids)
         sequences = cls(data, np.bincount(groups))
         clocks = [np.arange(rows)] if times is None else readings(times, day_first)
         positions, *others = (_sorted_by(groups, clock) for clock in clocks)
@@ -137,19 +133,7 @@ class Sequences:
         return taken_rows(self._plain, rows if self.positions is None else self.positions[rows])
 
     def _in_key_order(self, values: Data) -> Data:
-        """A value per sequence. A dict, or a Series indexed by their names, is looked up."""
-        index: Any = getattr(values, "index", None)
-        if hasattr(index, "name") and np.ndim(values) == 1 and not isinstance(self.keys, range):
-            names = index.tolist()
-            # An index with no name may be mere row numbers, which can resemble the keys.
-            numbers = names == list(range(len(names))) or set(names) != set(self.keys)
-            if set(self.keys) <= set(names) and (index.name is not None or not numbers):
-                return values if len(set(names)) < len(names) else values.loc[self.keys]
-        if not isinstance(values, Mapping):
-            return values
-        if absent := [key for key in self.keys if key not in values]:
-            raise DataError(f"No value is given for the sequence {absent[0]!r}.")
-        return [values[key] for key in self.keys]
+        return in_key_order(self.keys, values)
 
     @cached_property
     def _plain(self) -> Any:
@@ -165,6 +149,35 @@ class Sequences:
 
     def __repr__(self) -> str:
         return f"Sequences({len(self)} sequences, {self.starts[-1]} rows)"
+
+
+def checked_lengths(lengths: Data, rows: int) -> Ints:
+    given = np.atleast_1d(as_array(lengths))
+    if (
+        given.ndim > 1
+        or given.dtype.kind not in "iuf"
+        or not ((given >= 1) & (given % 1 == 0)).all()
+    ):
+        raise DataError("Every sequence needs a whole number of rows, 1 or more.")
+    if (total := int(given.sum())) != rows:
+        raise DataError(f"The lengths add up to {total}, but there are {rows} rows.")
+    return given.astype(np.intp)
+
+
+def in_key_order(keys: Sequence[Any], values: Data) -> Data:
+    """A value per sequence. A dict, or a Series indexed by their names, is looked up."""
+    index: Any = getattr(values, "index", None)
+    if hasattr(index, "name") and np.ndim(values) == 1 and not isinstance(keys, range):
+        names = index.tolist()
+        # An index with no name may be mere row numbers, which can resemble the keys.
+        numbers = names == list(range(len(names))) or set(names) != set(keys)
+        if set(keys) <= set(names) and (index.name is not None or not numbers):
+            return values if len(set(names)) < len(names) else values.loc[keys]
+    if not isinstance(values, Mapping):
+        return values
+    if absent := [key for key in keys if key not in values]:
+        raise DataError(f"No value is given for the sequence {absent[0]!r}.")
+    return [values[key] for key in keys]
 
 
 def as_sequences(data: Data) -> Sequences:
@@ -186,13 +199,14 @@ def as_sequences(data: Data) -> Sequences:
         )
     if not (rows := count_rows(data)):
         raise DataError("There are no values: the sequence is empty.")
-    return Sequences(data, [rows])
+    return Sequences(data.compute() if hasattr(type(data), "compute") else data, [rows])
 
 
 def count_rows(data: Data) -> int:
     try:
         return len(next(iter(data.values()), ())) if isinstance(data, Mapping) else len(data)
     except TypeError:
+        as_array(data)  # A stream gives its own reason.
         raise DataError(
             f"A sequence must be a list, array or table, not {data!r:.40}. "
             "For one long column, give "
@@ -260,7 +274,7 @@ def runs_of(ids: Data) -> tuple[list[Any], Ints, Ints]:
     return distinct, index, starts
 
 
-def _in_order_seen(ids: Data) -> tuple[list[Any], Ints]:
+def in_order_seen(ids: Data) -> tuple[list[Any], Ints]:
     distinct, index, starts = runs_of(ids)
     seen = np.unique(index, return_index=True)[1].argsort()
     lengths = np.diff(starts, append=count_rows(ids))

@@ -26,6 +26,8 @@ def column_names(data: Data) -> Columns:
 
 
 def column_keys(data: Data) -> tuple[Any, ...]:
+    if type(data).__name__ == "LazyFrame":
+        raise DataError("A lazy frame has no rows yet. Use its collect(), or sf.scan on its files.")
     keys = data if isinstance(data, Mapping) else getattr(data, "column_names", None)
     return tuple(getattr(data, "columns", ()) if keys is None else keys)
 

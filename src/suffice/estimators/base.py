@@ -49,9 +49,19 @@ class Shell(BaseEstimator):
             self.feature_names_in_ = np.array(stream.names, object)
         return stream, *[None] * len(extras)
 
-    def _more(self, X: Data) -> Floats:
-        """A further batch, which must be like the first."""
-        return validate_data(self, X, reset=False, **_AS_FLOATS)
+    def _more(self, X: Data, **extras: Data) -> tuple[Any, ...]:
+        """As `_source`, for further rows, which must be like the first."""
+        if not is_stream(X):
+            return validate_data(self, X, reset=False, **_AS_FLOATS), *extras.values()
+        stream = as_stream(X, True, **extras)
+        if self._columns and stream.names not in (None, self._columns):
+            stream = stream.selected(self._columns)
+        return stream, *[None] * len(extras)
+
+    def _check_width(self, dimension: int, first: bool) -> None:
+        if not first and dimension != self.n_features_in_:
+            raise DataError(f"The earlier rows had {self.n_features_in_} columns, not {dimension}.")
+        self.n_features_in_: int = dimension
 
     @property
     def _columns(self) -> tuple[str, ...] | None:
@@ -81,12 +91,10 @@ class Supervised(Shell):
     def _labelled(
         self, X: Data, y: Data, weights: Data, *, first: bool = True
     ) -> tuple[Labelled, Any]:
-        y = y if first and is_stream(X) else checked_labels(self, y)
-        X, y, weights = (
-            self._source(X, labels=y, weights=weights) if first else (self._more(X), y, weights)
-        )
+        y = y if is_stream(X) else checked_labels(self, y)
+        X, y, weights = (self._source if first else self._more)(X, labels=y, weights=weights)
         labelled = read_table_of_classes(X, y, weights, self._columns)
-        self.n_features_in_ = labelled.rows.dimension
+        self._check_width(labelled.rows.dimension, first)
         return labelled, labelled.classes if y is None else y
 
     def _absorb(self, X: Data, y: Data, weights: Data) -> tuple[Labelled, Any]:
@@ -111,6 +119,8 @@ def checked_labels(estimator: Any, y: Data) -> Any:
         raise DataError(
             f"{type(estimator).__name__} requires y to be passed, but the target y is None."
         )
+    if isinstance(y, str):
+        raise DataError(f"Give the classes themselves: only a stream takes the name {y!r}.")
     y = column_or_1d(as_array(y), warn=True)
     if y.dtype.kind == "f" and (wrong := ~np.isfinite(y) | (y != np.floor(y))).any():
         raise DataError(

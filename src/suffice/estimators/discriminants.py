@@ -262,7 +262,7 @@ class RDA(Normals):
             # A saved model holds no rows, so it keeps the shrinkage that it had.
             return replace(self._rule(), alpha=self.alpha_, beta=self.beta_)
         if continuing:
-            batch = self._kept.joined(batch)
+            batch = self._kept.joined(first_rows(batch))
         self._kept = first_rows(batch)
         rule = tuned(self._rule(), *self._grids(), self._moments, self._kept)
         self.alpha_, self.beta_ = rule.alpha, rule.beta

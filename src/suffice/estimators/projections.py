@@ -86,13 +86,12 @@ class PCA(_Projecting):
         first = "_root" not in vars(self)
         if first and "model_" in vars(self):
             raise DataError("A saved PCA of fewer rows than columns keeps no rows to add to.")
-        X = self._table(X, fitting=True) if first else self._more(X)
-        if np.isnan(X).any():
-            raise DataError("partial_fit takes complete rows. With missing cells, use fit.")
-        root = summarize(X, sample_weight, None, False, self._columns)
+        X, weights = (self._source if first else self._more)(X, weights=sample_weight)
+        root = summarize(X, weights, None, False, self._columns, complete=True)
+        self._check_width(len(root.mean), first)
         root = root if first else self._root + root
         needed = self.n_components if isinstance(self.n_components, int) else 0
-        if root.n > 1 and not root.n < needed <= X.shape[1]:
+        if root.n > 1 and not root.n < needed <= self.n_features_in_:
             return self._build(root)
         self._root: Root = root
         return self

@@ -1,5 +1,6 @@
 """How a model reads a stream: once for a statistic, or as rows for many passes."""
 
+import math
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -10,11 +11,11 @@ import numpy as np
 from suffice.core.errors import DataError
 from suffice.core.types import Data
 from suffice.data.rows import Rows
-from suffice.data.streams.batch import Batch
-from suffice.data.streams.regrouping import per_sequence, sequences_in, whole_sequences
+from suffice.data.streams.batch import Batch, joined, sequences_in
+from suffice.data.streams.regrouping import per_sequence, whole_sequences
 from suffice.data.streams.sources import as_stream
 from suffice.data.streams.stream import Stream
-from suffice.data.streams.streamed_rows import StreamedRows, streamed
+from suffice.data.streams.streamed_rows import StreamedRows, check_gathering, streamed
 from suffice.data.symbols import encode, factorize, in_order, label_names
 from suffice.families.summary import NoStatistic, Summary
 
@@ -31,6 +32,20 @@ def as_given(model: Any, batch: Batch) -> tuple[Data, Data]:
         return batch.data, weights
     sequences = sequences_in(batch)
     return sequences, None if weights is None else per_sequence(sequences, weights, "the weight")
+
+
+def gathered(model: Any, data: Data, weights: Data, labels: Data) -> tuple[Data, Data, Data]:
+    """A stream's data, weights and labels, as they would be passed in memory."""
+    stream, batches, cells = stream_for(model, data, weights, labels), [], 0
+    for batch in stream.items():
+        batches.append(batch)
+        width = len(stream.names) if stream.names else math.prod(np.shape(batch.data)[1:])
+        check_gathering(cells := cells + len(batch) * width)
+    if not batches:
+        raise DataError("There are no values to fit: the stream has no rows.")
+    with (batch := joined(batches)).naming_places():
+        (data, weights), labels = as_given(model, batch), batch.extras["labels"]
+        return data, weights, per_sequence(data, labels, "the key") if model._sequential else labels
 
 
 def read_batch(model: Any, batch: Batch) -> Rows:

@@ -18,7 +18,7 @@ class Checkpoint:
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path, self._written = Path(path), -math.inf
-        if not self.path.parent.is_dir():
+        if self.path.is_dir() or not self.path.parent.is_dir():
             raise DataError(f"{path} cannot be written: name a file in a folder that exists.")
 
     def start(self, template: Any, source: Any) -> Any:

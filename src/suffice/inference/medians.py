@@ -41,6 +41,5 @@ class _Distinct:
 
 def _split(low: Any, high: Any, block: Rows) -> Each:
     x: Floats = block.values
-    sides = (Moments.of(x[side], block.weights[side]) for side in (x < low, x > high))
-    below, above = sides
+    below, above = (Moments.of(x[side], block.weights[side]) for side in (x < low, x > high))
     return Each([below, _Distinct(block[(x >= low) & (x <= high)]), above])

@@ -170,8 +170,15 @@ def _of_batch(reader: MultivariateNormal, batch: Batch) -> Root | None:
     return Root.of(rows) if len(rows) else None
 
 
-def summarize(data: Data, weights: Data, wanted: Any, standardize: bool, columns: Columns) -> Root:
-    """The root of the scatter; with gaps, of the scatter that EM expects."""
+def summarize(
+    data: Data,
+    weights: Data,
+    wanted: Any,
+    standardize: bool,
+    columns: Columns,
+    complete: bool = False,
+) -> Root:
+    """The root of the scatter; with gaps, unless they are refused, of that which EM expects."""
     rows = unchecked(data) if weights is None else None
     if rows is not None and len(rows) > rows.dimension and (stats := finite_moments(rows, 1)):
         return Root.of(rows, stats)
@@ -188,6 +195,8 @@ def summarize(data: Data, weights: Data, wanted: Any, standardize: bool, columns
         raise DataError("There are no rows to fit: all are missing, or every weight is zero.")
     if not rows.gaps:
         return Root.of(rows)
+    if complete:
+        raise DataError("partial_fit takes complete rows. With missing cells, use fit.")
     d, means = rows.dimension, Spread.of(rows, "diag", columns).means
     if d <= _MOST_FOR_COVARIANCE and len(rows) > d:
         essentials = Essentials.of(rows.glimpse.values) or Essentials(

@@ -18,6 +18,10 @@ HEAD_ROWS = 200
 COMMENT = r"^ *(#([ #]|$)|```)"
 
 
+class NoRows(DataError):
+    """A file that has no data, which among others adds nothing."""
+
+
 class Row(NamedTuple):
     number: int
     cells: list[str]
@@ -35,6 +39,12 @@ class Grid(NamedTuple):
     delimiter: str | None = None
     #: The first blank row between rows of data, which `body` no longer has.
     blank: int | None = None
+    #: Whether the file itself gives each column's type, as Parquet does.
+    stored: bool = False
+
+    def require_rows(self) -> None:
+        if not len(self.body) or not self.body.num_columns:
+            raise NoRows("It has a header but no rows of data.")
 
 
 def kinds_of(rows: list[list[str]]) -> list[NDArray[np.int_]]:
@@ -54,7 +64,7 @@ def find_start(
     """The table's first row, and whether it holds the names of the columns."""
     rows = [row for row in head if filled_width(row.cells)]
     if not rows:
-        raise DataError("There is no table in it: it is empty.")
+        raise NoRows("There is no table in it: it is empty.")
     kinds = _kind_matrix(rows)
     numbers, words = kinds == Kind.NUMBER, kinds == Kind.WORD
     body = numbers.any(axis=1) if numbers.any() else np.ones(len(rows), bool)

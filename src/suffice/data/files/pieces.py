@@ -1,27 +1,40 @@
 """A file of any size, as pieces that can each be read on their own, anywhere."""
 
 import os
+import re
 import shutil
 import tempfile
 import weakref
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
+from itertools import islice
+from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 import numpy as np
 import pyarrow as pa
 
 from suffice.core.errors import DataError
+from suffice.data.files.arrow import TEXT, from_numpy, literal
 from suffice.data.files.delimited import Dialect, count_lines, decoding, to_utf8
 from suffice.data.files.extras import without_extras
-from suffice.data.files.layout import Grid
-from suffice.data.files.read import format_of, naming_file, parquet_file, read_table, table_of
+from suffice.data.files.layout import Grid, NoRows
+from suffice.data.files.read import (
+    format_of,
+    naming_file,
+    parquet_file,
+    read_table,
+    stored_grid,
+    table_of,
+)
 from suffice.data.files.table import Table, loose
 from suffice.data.threads import thread_count
 
 #: The bytes of text in a piece; and the numbers in a batch, and in a piece, of Parquet.
 TEXT_BYTES, _BATCH_CELLS, _PIECE_CELLS = 2**23, 2**19, 2**21
+_NO_KEY = "__HIVE_DEFAULT_PARTITION__"
 
 #: From the positions of the columns that are needed, or None for all, to tables.
 Piece = Callable[[list[int] | None], Iterator[Table]]
@@ -33,10 +46,11 @@ class File:
     head: Table
 
     def __init__(
-        self, path: str, batch_rows: int | None = None, first: "File | None" = None, **options: Any
-    ) -> None:
-        """`first` is an earlier file of the same data, which settles what holds numbers."""
-        self.path, self.name = os.path.abspath(path), path
+        self, path: str, batch_rows: int | None = None, keys: dict[str, Any] | None = None,
+        peek: bool = True, **options: Any,
+    ) -> None:  # fmt: skip
+        """`keys` are columns with one value. Without `peek`, a Parquet file's head has no rows."""
+        self.path, self.name, self.keys = os.path.abspath(path), path, keys or {}
         self._original, self.batch_rows, self.options = self.path, batch_rows, options
         with naming_file(path), open(path, "rb") as file:
             self.origin, self.kind = os.stat(path), format_of(path, file.read(8))
@@ -44,21 +58,32 @@ class File:
             self.kind, self.head = "whole", read_table(path, **options)
         else:
             with naming_file(path):
-                self._open_text() if self.kind == "text" else self._open_parquet(first is None)
-        if first is None:
-            self.head.numeric_above = self.head.numeric_names()
-        else:
-            numeric = set(map(loose, first.head.numeric_names()))
-            self.head.numeric_above = [name for name in self.head.names if loose(name) in numeric]
+                grid = self._open_text() if self.kind == "text" else self._open_parquet(peek)
+                given = set(map(loose, grid.header or ()))
+                self.keys = {k: v for k, v in self.keys.items() if given and loose(k) not in given}
+                self.head = table_of(self._with_keys(grid), options.get("decimal"), self.origin)
 
-    def _open_parquet(self, with_rows: bool) -> None:
+    def _open_parquet(self, peek: bool) -> Grid:
         with parquet_file(self.path) as parquet:
             groups = map(parquet.metadata.row_group, range(parquet.num_row_groups))
             self.groups = [group.num_rows for group in groups]
-            top = next(parquet.iter_batches(1000), None) if with_rows else None
+            top = list(islice(parquet.iter_batches(1000), peek))
             schema = parquet.schema_arrow
-        body = pa.Table.from_batches([] if top is None else [top], schema)
-        self.head = table_of(_grid(body, 1), self.options.get("decimal"), self.origin)
+        if not any(self.groups):
+            raise NoRows("It has a header but no rows of data.")
+        return stored_grid(pa.Table.from_batches(top, schema), 1)
+
+    def _with_keys(self, grid: Grid) -> Grid:
+        for name, value in self.keys.items():
+            if isinstance(value, int) and grid.stored:
+                column = from_numpy(np.full(len(grid.body), value))
+            elif value is None:
+                column = pa.nulls(len(grid.body), TEXT)
+            else:
+                column = pa.repeat(literal(str(value)), len(grid.body))
+            header, body = [*(grid.header or ()), name], grid.body.append_column(name, column)
+            grid = grid._replace(header=header, body=body)
+        return grid
 
     @property
     def most_lines(self) -> int:
@@ -67,7 +92,7 @@ class File:
         return sum(self.groups) if self.kind == "parquet" else int(self.head.lines[-1])
 
     def _table(self, grid: Grid) -> Table:
-        table = Table(grid, self.head.decimal, self.origin)
+        table = Table(self._with_keys(grid), self.head.decimal, self.origin)
         table.numeric_above = self.head.numeric_above
         return table
 
@@ -95,34 +120,36 @@ class File:
         yield self.head
 
     def _parquet(self, groups: range, first: int, used: list[int] | None) -> Iterator[Table]:
-        names = [self.head.header[j] for j in used] if used else None
+        names = [self.head.header[j] for j in used or ()]
+        names = [name for name in names if name not in self.keys]
         rows = self.batch_rows or max(_BATCH_CELLS // len(used or self.head.names), 256)
         with naming_file(self.name), parquet_file(self.path) as parquet:
-            for batch in parquet.iter_batches(rows, groups, names, thread_count() > 1):
-                yield self._table(_grid(pa.table(batch), first))
+            for batch in parquet.iter_batches(rows, groups, names or None, thread_count() > 1):
+                yield self._table(stored_grid(pa.table(batch), first))
                 first += len(batch)
 
-    def _open_text(self) -> None:
+    def _open_text(self) -> Grid:
         options = self.options
         if options.get("encoding"):
             self._recode(options["encoding"])
         with open(self.path, "rb") as file:
             top = file.read(2**22)
         skip = 3 * top.startswith(b"\xef\xbb\xbf")
-        top = to_utf8(top[: _record_end(top, False)] if len(top) == 2**22 else top, None)
+        top = to_utf8(top[: _line_end(top)] if len(top) == 2**22 else top, None)
         self.dialect = Dialect.of(top, *map(options.get, ("delimiter", "decimal", "header")))
         start, size = skip + self.dialect.offset, TEXT_BYTES
         if self.batch_rows:
             size = self.batch_rows * (len(top) // count_lines(top) + 1)
-        self.spans = list(_spans(self.path, start, self.dialect.first, size))
-        top = top[self.dialect.offset :]
+        self.spans = list(_spans(self.path, start, self.dialect, size))
+        top, delimiter = top[self.dialect.offset :], self.dialect.delimiter
         if cut := len(top) > 2**18:
-            top = top[: _record_end(top[: 2**18], True) or _record_end(top, True)]
+            top = top[: _record_end(top[: 2**18], delimiter) or _record_end(top, delimiter) or None]
         grid = self.dialect.grid(top, self.dialect.first)
         grid, self.kept = without_extras(grid._replace(notes=list(grid.notes)), None, not cut)
-        if not len(grid.body) or not grid.body.num_columns:
-            raise DataError("It has a header but no rows of data.")
-        self.head = table_of(grid, options.get("decimal"), self.origin)
+        if cut and not len(grid.body):
+            raise DataError("It has no rows of data near its top. Remove the blank lines there.")
+        grid.require_rows()
+        return grid
 
     def _recode(self, encoding: str) -> None:
         """Pieces are found by their bytes, so other encodings are read from a copy in UTF-8."""
@@ -147,8 +174,62 @@ class File:
 
 
 def open_files(paths: list[str], batch_rows: int | None = None, **options: Any) -> list[File]:
-    first = File(paths[0], batch_rows, **options)
-    return [first, *[File(path, batch_rows, first, **options) for path in paths[1:]]]
+    """Those that have rows. The first settles which columns hold numbers."""
+    files: list[File] = []
+    empty = []
+    for path, keys in zip(paths, _folder_keys(paths), strict=True):
+        try:
+            files.append(File(path, batch_rows, keys, not files, **options))
+        except NoRows as error:
+            empty.append(error)
+    if not files:
+        raise empty[0]
+    _take_for_numbers(files, files[0].head.numeric_names())
+    return files
+
+
+def _take_for_numbers(files: Sequence[File], names: Sequence[str]) -> None:
+    numeric = set(map(loose, names))
+    for file in files:
+        file.head.numeric_above = [name for name in file.head.names if loose(name) in numeric]
+
+
+def settle_late_columns(files: Sequence[File], names: Sequence[str]) -> list[str]:
+    """Read on to the first values of the columns that begin with none. Returns any with none."""
+    head = files[0].head
+    numeric = list(head.numeric_names())
+    blank = [name for name in names if not head.has_values(name)]
+    for file in files:
+        present = [name for name in blank if name in file.head.names]
+        used = list(map(file.head.names.index, present))
+        for table in (table for piece in file.pieces(1) if blank and used for table in piece(used)):
+            table.numeric_above = None
+            found = [name for name in present if name in blank and table.has_values(name)]
+            numeric += set(found) & set(table.numeric_names() if found else ())
+            if not (blank := [name for name in blank if name not in found]):
+                break
+    _take_for_numbers(files, numeric)
+    return blank
+
+
+def _folder_keys(paths: list[str]) -> list[dict[str, Any]]:
+    """Folders named like year=2020, below the one that all the files share, stand for columns."""
+    folders = [Path(os.path.abspath(path)).parent for path in paths]
+    shared = len(set.intersection(*[{own, *own.parents} for own in folders]))
+    pairs = [[part.split("=", 1) for part in own.parts[shared:] if "=" in part] for own in folders]
+    keys: list[dict[str, Any]] = [
+        {unquote(name): unquote(text) for name, text in own} for own in pairs
+    ]
+    texts = {
+        name
+        for own in keys
+        for name, text in own.items()
+        if not re.fullmatch(rf"0|-?[1-9]\d{{0,17}}|{_NO_KEY}", text)
+    }
+    return [
+        {k: None if v == _NO_KEY else v if k in texts else int(v) for k, v in own.items()}
+        for own in keys
+    ]
 
 
 def _remove(path: str, owner: int) -> None:
@@ -157,19 +238,16 @@ def _remove(path: str, owner: int) -> None:
             os.remove(path)
 
 
-def _grid(body: pa.Table, first: int) -> Grid:
-    return Grid(body.column_names, body, range(first, first + len(body)), "row", [])
-
-
-def _spans(path: str, start: int, line: int, size: int) -> Iterator[tuple[int, int, int]]:
+def _spans(path: str, start: int, dialect: Dialect, size: int) -> Iterator[tuple[int, int, int]]:
     """The start, length and first line of runs of whole records."""
     with open(path, "rb") as file:
         file.seek(start)
-        held = b""
+        held, line = b"", dialect.first
         while more := file.read(size):
             held += more
-            # A stray quote, as in 5", must not make the rest of the file one record.
-            end = _record_end(held, len(held) < max(4 * size, TEXT_BYTES))
+            # A quote left open must not make the rest of the file one record.
+            too_long = len(held) > max(4 * size, TEXT_BYTES)
+            end = _line_end(held) if too_long else _record_end(held, dialect.delimiter)
             # The last piece has the last rows together, since they may be totals.
             if end and os.fstat(file.fileno()).st_size - file.tell() > min(size, 4096):
                 yield start, end, line
@@ -177,12 +255,24 @@ def _spans(path: str, start: int, line: int, size: int) -> Iterator[tuple[int, i
         yield start, len(held), line
 
 
-def _record_end(text: bytes, mind_quotes: bool) -> int:
-    """Just past the last line break that is outside quotes; 0 if there is none."""
+def _line_end(text: bytes, before: int | None = None) -> int:
+    """Just past the last line break; 0 if there is none."""
     mark = b"\n" if b"\n" in text else b"\r"
-    end = text.rfind(mark, 0, len(text) - (mark == b"\r")) + 1
-    inside = mind_quotes and b'"' in text and text.count(b'"', 0, end) % 2
-    while inside and end:
-        earlier = text.rfind(mark, 0, end - 1) + 1
-        inside, end = (inside + text.count(b'"', earlier, end)) % 2, earlier
+    return text.rfind(mark, 0, len(text) - (mark == b"\r") if before is None else before) + 1
+
+
+def _record_end(text: bytes, delimiter: str) -> int:
+    """As `_line_end`, outside quotes. One within a cell, as in 5", opens nothing."""
+    end = _line_end(text)
+    if b'"' not in text:
+        return end
+    inner = b"[^%s\r\n ]" % re.escape(delimiter.encode())
+    stray = b'(?<=%s)"++' % inner + b'|(?<=%s )"++' % inner * (delimiter != " ")
+    closed = re.compile(b'(?:[^"]++|%s|"[^"]*+(?:""[^"]*+)*+")*+' % stray)
+    # Going through all the text is slow, and needless if both its count and its tail agree.
+    tail = _line_end(text, max(end - 2**16, 0))
+    if text.count(b'"', 0, end) % 2 == 0 and closed.fullmatch(text, tail, end):
+        return end
+    while (found := closed.match(text, 0, end)) and found.end() < end:
+        end = _line_end(text, found.end())
     return end

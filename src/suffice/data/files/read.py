@@ -14,7 +14,7 @@ from suffice.data.files.arrow import TEXT, as_file
 from suffice.data.files.cells import Decimal, seen_mark
 from suffice.data.files.delimited import read_delimited
 from suffice.data.files.extras import without_extras
-from suffice.data.files.layout import HEAD_ROWS, Grid
+from suffice.data.files.layout import HEAD_ROWS, Grid, NoRows
 from suffice.data.files.table import Table
 from suffice.data.threads import thread_count
 
@@ -39,7 +39,7 @@ def read_table(
     with naming_file(source):
         data, origin = _load(source)
         if not data:
-            raise DataError("It is empty.")
+            raise NoRows("It is empty.")
         kind = format_of(source, data[:8])
         if kind == "workbook":
             from suffice.data.files.workbook import read_workbook
@@ -50,12 +50,15 @@ def read_table(
         elif kind == "parquet":
             with parquet_file(as_file(data)) as parquet:
                 body = parquet.read(use_threads=thread_count() > 1)
-            grid = Grid(body.column_names, body, range(1, len(body) + 1), "row", [])
+            grid = stored_grid(body, 1)
         else:
             grid = without_extras(read_delimited(data, encoding, delimiter, decimal, header))[0]
-        if not len(grid.body) or not grid.body.num_columns:
-            raise DataError("It has a header but no rows of data.")
+        grid.require_rows()
     return table_of(grid, decimal, origin)
+
+
+def stored_grid(body: pa.Table, first: int) -> Grid:
+    return Grid(body.column_names, body, range(first, first + len(body)), "row", [], stored=True)
 
 
 def table_of(grid: Grid, decimal: str | None, origin: os.stat_result | None) -> Table:
@@ -80,7 +83,8 @@ def naming_file(source: str | Path) -> Iterator[None]:
     except (DataError, OSError) as error:
         name = "standard input" if str(source) == "-" else source
         reason = f"{error.strerror}." if isinstance(error, OSError) else error
-        raise DataError(f"Cannot read {name}. {reason}") from None
+        kind = NoRows if isinstance(error, NoRows) else DataError
+        raise kind(f"Cannot read {name}. {reason}") from None
 
 
 def _load(source: str | Path) -> tuple[bytes, os.stat_result | None]:

@@ -3,7 +3,8 @@
 import os
 import re
 import unicodedata
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -52,7 +53,7 @@ class Table:
         self.notes = grid.notes
         self.decimal = decimal
         self.origin = origin
-        self.lines, self.unit = grid.lines, grid.unit
+        self.lines, self.unit, self.is_stored = grid.lines, grid.unit, grid.stored
         #: Where the first blank row between rows of data was, if any was.
         self.first_blank = grid.blank and f"{grid.unit} {grid.blank}"
         #: The positions of the columns that have been asked for.
@@ -68,6 +69,16 @@ class Table:
     def find(self, name: str) -> str:
         """The column's own name, given exactly or in another case or spacing."""
         return self.names[self._position(name)]
+
+    def in_order_of(self, other: "Table") -> "Table":
+        """With its columns arranged as in another table that has the same ones."""
+        if self.names == other.names:
+            return self
+        body = pa.table([self.columns[self._position(name)] for name in other.names], other.header)
+        grid = Grid(other.header, body, self.lines, self.unit, self.notes, stored=self.is_stored)
+        table = Table(grid, self.decimal, self.origin)
+        table.numeric_above = self.numeric_above
+        return table
 
     def place(self, row: int) -> str:
         """Where a data row, counted from 0, is in the file: "line 17" or "row 17"."""
@@ -98,14 +109,36 @@ class Table:
             matches(standard, "^[<>][^=]"),
         )
 
-    def typed(self, name: str) -> NDArray | None:
-        """A column that the file itself stores as numbers or times, with all its digits."""
+    def stored(self, name: str) -> NDArray:
+        """A column of Parquet as a frame would give it: no digit lost, and no text respelt."""
+        j = self._position(name)
+        column, kind = self.columns[j], self.columns[j].type
+        if pa.types.is_dictionary(kind):
+            column = column.cast(kind := kind.value_type)
+        if pa.types.is_boolean(kind):
+            flags = to_mask(column)
+            return (
+                np.where(to_mask(column.is_null()), np.array(None), flags)
+                if column.null_count
+                else flags
+            )
+        if pa.types.is_timestamp(kind) and not column.null_count:
+            return to_integers(column).view(f"datetime64[{kind.unit}]")
+        if pa.types.is_integer(kind) and not column.null_count:
+            return to_integers(column).view(np.uint64 if kind == pa.uint64() else np.int64)
+        if is_number_type(column) or pa.types.is_null(kind) or pa.types.is_duration(kind):
+            return to_floats(column.cast(pa.int64()) if pa.types.is_duration(kind) else column)
+        return _per_cell(self.text(j), lambda cell: cell)
+
+    def has_values(self, name: str) -> bool:
         column = self.columns[self._position(name)]
-        if column.null_count or not (
-            pa.types.is_integer(column.type) or pa.types.is_timestamp(column.type)
-        ):
-            return to_floats(column) if is_number_type(column) else None
-        return to_integers(column)
+        if is_number_type(column):
+            return not np.isnan(to_floats(column)).all()
+        text = column.type in (TEXT, pa.string())
+        return (cells.tidy(column) if text else column).null_count < len(column)
+
+    def has_words(self, name: str) -> bool:
+        return Kind.WORD in cells.classify(self.text(self._position(name)))
 
     def events(self, name: str) -> Floats:
         """1 for 1, true or yes; 0 for 0, false or no; NaN where missing."""
@@ -123,11 +156,7 @@ class Table:
 
     def labels(self, name: str) -> NDArray[np.object_]:
         """The column's text, with None where it is missing."""
-        text = self.text(self._position(name))
-        distinct = text.unique()
-        labels = [cells.as_label(cell or "") for cell in distinct.to_pylist()]
-        known = np.array([None if x.lower() in cells.MISSING else x for x in labels], object)
-        return known[to_floats(pc.index_in(text, distinct)).astype(np.intp)]
+        return _per_cell(self.text(self._position(name)), _label)
 
     def text(self, position: int) -> Column:
         """The column at this position, as Arrow text."""
@@ -191,6 +220,17 @@ class Table:
     def _error(self, j: int, row: int, problem: str) -> DataError:
         value = quote(self.text(j)[row])
         return DataError(f"Column {self.names[j]!r}, {self.place(row)}: {value} {problem}")
+
+
+def _label(cell: str | None) -> str | None:
+    label = cells.as_label(cell or "")
+    return None if label.lower() in cells.MISSING else label
+
+
+def _per_cell(text: Column, function: Callable[[str | None], Any]) -> NDArray[np.object_]:
+    distinct = text.unique()
+    known = np.array(list(map(function, distinct.to_pylist())), object)
+    return known[to_integers(pc.index_in(text, distinct))]
 
 
 def _why_stray(text: Column, stray: Mask) -> str:

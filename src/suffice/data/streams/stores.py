@@ -5,7 +5,7 @@ import pickle
 import tempfile
 import threading
 import weakref
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 from suffice.core.errors import DataError
@@ -26,14 +26,14 @@ class Store:
     def items(self, marks: Iterable[Any]) -> Iterator[Any]:
         raise NotImplementedError
 
-    def keeping(self, piece: Piece) -> Piece:
-        return _Kept(self, piece)
+    def keeping(self, piece: Piece, marks: Sequence[Any] | None = None) -> Piece:
+        """`marks` are those of its items, if they are here already."""
+        return _Kept(self, piece, marks)
 
 
 class _Kept:
-    def __init__(self, store: Store, piece: Piece) -> None:
-        self.store, self.piece = store, piece
-        self.marks: list[Any] | None = None
+    def __init__(self, store: Store, piece: Piece, marks: Sequence[Any] | None) -> None:
+        self.store, self.piece, self.marks = store, piece, marks
 
     def __call__(self) -> Iterator[Any]:
         if self.marks is not None and not self.store.is_full:

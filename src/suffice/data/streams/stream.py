@@ -11,6 +11,7 @@ import numpy as np
 from suffice.core.errors import DataError
 from suffice.core.progress import Progress
 from suffice.data.reduce import reduce
+from suffice.data.streams.batch import Batch, joined, sequences_in
 from suffice.data.streams.stores import Memory, Spool
 from suffice.data.tables import Columns, column_names, columns_of, select
 from suffice.data.threads import thread_count, threads
@@ -48,6 +49,9 @@ class Stream:
 
     #: Whether each sequence is known to lie in one batch.
     regrouped = False
+
+    #: From more roles to the stream made anew, if it has dropped columns that they may name.
+    remade: "Callable[..., Stream] | None" = None
 
     def __init__(
         self, pieces: Sequence[Any], names: Columns = None, roles: Iterable[str] = ()
@@ -109,7 +113,8 @@ class Stream:
         """`count` pieces; the j-th has the j-th part that `split` makes of every item."""
         spool = Spool()
         marks = self.fold(lambda item: [[spool.put(part) for part in split(item)]])
-        return self._of([partial(spool.items, own) for own in zip(*marks, strict=True)])
+        parts = [partial(_parts_of, self._of(self.pieces), split, j) for j in range(count)]
+        return self._of(list(map(spool.keeping, parts, zip(*marks, strict=True))))
 
     def items(self) -> Iterator[Any]:
         for piece in self.pieces:
@@ -128,8 +133,28 @@ class Stream:
         return stream
 
     def __iter__(self) -> Iterator[Any]:
-        """The data, batch by batch."""
-        return (batch.data for batch in self.items())
+        """The data, batch by batch; whole `Sequences`, if that is what they are."""
+        from suffice.data.streams.regrouping import whole_sequences
+
+        return map(self._given, (whole_sequences(self) if self._is_ordered else self).items())
+
+    def collect(self) -> Any:
+        """All the rows: a dict of columns, an array, or `Sequences`."""
+        if batches := list(self.items()):
+            return self._given(joined(batches))
+        return {name: np.zeros(0) for name in self.names or ()}
+
+    @property
+    def _is_ordered(self) -> bool:
+        return not self.roles.isdisjoint(["sequence", "order"])
+
+    def _given(self, batch: Batch) -> Any:
+        with batch.naming_places():
+            return sequences_in(batch) if self._is_ordered else batch.data
+
+    def __repr__(self) -> str:
+        columns = f" of {list(self.names)!r:.300}" if self.names else ""
+        return f"Stream({'sequences' if self._is_ordered else 'rows'}{columns})"
 
     def __array__(self, *_: Any, **__: Any) -> NoReturn:
         raise DataError(
@@ -153,6 +178,10 @@ def _lazily(piece: Any) -> Iterator[Any]:
 
 def _each(function: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:
     return map(function, filter(len, items))
+
+
+def _parts_of(stream: Stream, split: Callable[[Any], Sequence[Any]], index: int) -> Iterator[Any]:
+    return (split(item)[index] for item in stream.items())
 
 
 def _listed(function: Callable[[Iterable[Any]], Any], items: Iterable[Any]) -> list[Any]:

@@ -34,11 +34,7 @@ class StreamedRows(Rows):
 
     @cached_property
     def gathered(self) -> Any:
-        if (cells := len(self) * self.dimension) > MOST_GATHERED:
-            raise DataError(
-                f"This needs all the rows in memory, and there are {cells:,} numbers, where the "
-                f"limit for a stream is {MOST_GATHERED:,}. Use a sample, or collect() them."
-            )
+        check_gathering(len(self) * self.dimension)
         return self.stream.fold(_same, _joined)
 
     def __getattr__(self, name: str) -> Any:
@@ -110,6 +106,9 @@ class StreamedSequences(StreamedRows, SequenceRows):  # type: ignore[misc]
     def tallied(self) -> Any:
         return self
 
+    def pieces(self, begins: Any, lengths: Any) -> Any:
+        return self.gathered.pieces(begins, lengths)
+
     def trimmed(self) -> Any:
         return self.changed(SequenceRows.trimmed)
 
@@ -120,6 +119,14 @@ class StreamedSequences(StreamedRows, SequenceRows):  # type: ignore[misc]
         if whole or not extremes:
             return sample
         return sample.joined(SequenceRows(witnesses, np.arange(len(witnesses) + 1)))
+
+
+def check_gathering(cells: int) -> None:
+    if cells > MOST_GATHERED:
+        raise DataError(
+            f"This needs all the rows in memory, and there are {cells:,} numbers or more, where "
+            f"the limit for a stream is {MOST_GATHERED:,}. Use a sample, or collect() them."
+        )
 
 
 def streamed(stream: Stream, sequential: bool, **known: Any) -> StreamedRows:

@@ -52,9 +52,8 @@ def _thinned(rows: Any, keys: Floats) -> tuple[Any, Floats]:
     if isinstance(rows, SequenceRows):
         room, order = min(room, _STEPS), keys.argsort()
         chosen = np.sort(order[: rows.lengths[order].cumsum().searchsorted(room) + 1])
-        return rows.pieces(rows.starts[chosen], np.minimum(rows.lengths[chosen], room)), keys[
-            chosen
-        ]
+        lengths = np.minimum(rows.lengths[chosen], room)
+        return rows.pieces(rows.starts[chosen], lengths), keys[chosen]
     room = min(room, _ROWS)
     chosen = np.sort(keys.argpartition(room)[:room]) if len(keys) > room else np.arange(len(keys))
     return rows[chosen], keys[chosen]
