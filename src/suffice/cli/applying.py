@@ -14,8 +14,8 @@ from suffice.cli.columns import Ordering, Variable, listed_columns
 from suffice.cli.source import Source
 from suffice.data.files import Table
 from suffice.data.files.write import write_tables
-from suffice.data.streams.batch import SOURCE, sequences_in
-from suffice.data.streams.regrouping import whole_sequences
+from suffice.data.streams.batch import SOURCE
+from suffice.data.streams.regrouping import sequences_in, whole_sequences
 
 
 def write_applied(

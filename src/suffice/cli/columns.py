@@ -10,7 +10,7 @@ from suffice.core.errors import DataError
 from suffice.data.censored import Censored
 from suffice.data.files import Table
 from suffice.data.sequences import Sequences
-from suffice.data.streams.batch import arranged
+from suffice.data.streams.regrouping import arranged
 from suffice.data.streams.scan import extra_column, measurements
 from suffice.data.streams.stream import Stream
 from suffice.data.symbols import factorize

@@ -11,8 +11,8 @@ import numpy as np
 from suffice.core.errors import DataError
 from suffice.core.types import Data
 from suffice.data.rows import Rows
-from suffice.data.streams.batch import Batch, joined, sequences_in
-from suffice.data.streams.regrouping import per_sequence, whole_sequences
+from suffice.data.streams.batch import Batch, joined
+from suffice.data.streams.regrouping import per_sequence, sequences_in, whole_sequences
 from suffice.data.streams.sources import as_stream
 from suffice.data.streams.stream import Stream
 from suffice.data.streams.streamed_rows import StreamedRows, check_gathering, streamed

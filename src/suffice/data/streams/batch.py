@@ -10,7 +10,7 @@ import numpy as np
 from suffice.core.errors import DataError, RowError
 from suffice.data.arrays import as_array
 from suffice.data.censored import Censored
-from suffice.data.sequences import Sequences, count_rows, joined_rows, taken_rows
+from suffice.data.sequences import count_rows, joined_rows, taken_rows
 
 #: A place is the number of its file or partition times this, plus its line or row.
 SOURCE = 1 << 40
@@ -72,15 +72,6 @@ def joined(batches: Sequence[Batch]) -> Batch:
             for role in batches[0].extras
         },
     )
-
-
-def sequences_in(batch: Batch) -> Sequences:
-    return arranged(batch.data, batch.extras)
-
-
-def arranged(data: Any, extras: dict[str, Any]) -> Sequences:
-    day_first = bool(extras["day_first"][0]) if "day_first" in extras else None
-    return Sequences._arranged(data, extras.get("sequence"), extras.get("order"), day_first)
 
 
 def _numbers(places: Any) -> Any:

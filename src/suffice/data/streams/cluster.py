@@ -2,11 +2,11 @@
 
 import operator
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial, reduce
 from typing import Any
 
-from suffice.core.errors import DataError
+from suffice.core.errors import DataError, SufficeError
 from suffice.data.streams.batch import Batch
 from suffice.data.streams.stream import Stream
 from suffice.data.tables import column_names
@@ -49,7 +49,7 @@ class Tasks(Stream):
                 dask.delayed(_sum)(*level[at : at + _FAN_IN])
                 for at in range(0, len(level), _FAN_IN)
             ]
-        return _sum(*dask.compute(*level, optimize_graph=False))
+        return _checked(_sum(*dask.compute(*level, optimize_graph=False)))
 
     def kept(self) -> "Stream":
         """A cluster holds the items, and makes again any that a worker takes with it."""
@@ -63,7 +63,7 @@ class Tasks(Stream):
 
     def items(self) -> Iterator[Any]:
         for piece in self.pieces:
-            yield from filter(len, piece.compute())
+            yield from filter(len, _checked(piece.compute()))
 
     def beside(self, role: str, collection: Any) -> "Stream":
         """With another collection, cut in the same places, as an extra column."""
@@ -72,12 +72,7 @@ class Tasks(Stream):
                 f"The {role} have {len(parts)} partitions, and the data {len(self.pieces)}. Cut "
                 "them alike, or name a column."
             )
-        return self._of(
-            [
-                dask.delayed(_with_extra)(role, *pair)
-                for pair in zip(parts, self.pieces, strict=True)
-            ]
-        )
+        return self._of(list(map(_task(partial(_with_extra, role)), parts, self.pieces)))
 
 
 def connected(address: str) -> Any:
@@ -114,10 +109,33 @@ def _task(function: Callable[..., Any], **options: Any) -> Any:
     return partial(dask.delayed(_alone, **options), dask.delayed(_Opaque(function), traverse=False))
 
 
+@dataclass
+class _Refused:
+    """Our own errors travel as results, since a worker logs a traceback for any that is raised."""
+
+    error: SufficeError
+
+    def __getitem__(self, _: int) -> "_Refused":
+        return self
+
+
+def _refusal(parts: Iterable[Any]) -> _Refused | None:
+    return next((part for part in parts if isinstance(part, _Refused)), None)
+
+
+def _checked(result: Any) -> Any:
+    if isinstance(result, _Refused):
+        raise result.error
+    return result
+
+
 def _alone(shared: _Opaque, *pieces: Any) -> Any:
     """Dask already runs a task on each core."""
-    with threads(1):
-        return shared.function(*pieces)
+    try:
+        with threads(1):
+            return _refusal(pieces) or shared.function(*pieces)
+    except SufficeError as error:
+        return _Refused(error.with_traceback(None))
 
 
 def _batches(data: Any, index: int) -> list[Batch]:
@@ -133,7 +151,7 @@ def _all_of(function: Callable[..., Iterable[Any]], *pieces: Any) -> list[Any]:
 
 
 def _sum(*parts: Any) -> Any:
-    return reduce(operator.add, parts)
+    return _refusal(parts) or reduce(operator.add, parts)
 
 
 def _split_all(split: Callable[[Any], Sequence[Any]], count: int, items: Any) -> list[list[Any]]:

@@ -11,7 +11,7 @@ import numpy as np
 from suffice.core.errors import DataError, RowError
 from suffice.data.arrays import as_array
 from suffice.data.sequences import Sequences, runs_of
-from suffice.data.streams.batch import Batch, joined, sequences_in
+from suffice.data.streams.batch import Batch, joined
 from suffice.data.streams.stream import Stream
 from suffice.data.symbols import factorize
 
@@ -150,6 +150,10 @@ def _as_one(batches: Iterable[Batch]) -> list[Batch]:
     return [joined(parts)] if parts else []
 
 
+def sequences_in(batch: Batch) -> Sequences:
+    return arranged(batch.data, batch.extras)
+
+
 def over_sequences(data: Any, function: Callable[[Sequences], Any]) -> Any:
     """`function` of sequences in memory, or its sum over a stream of whole ones."""
 
@@ -158,6 +162,11 @@ def over_sequences(data: Any, function: Callable[[Sequences], Any]) -> Any:
             return function(sequences_in(batch))
 
     return function(data) if isinstance(data, Sequences) else data.fold(of_batch)
+
+
+def arranged(data: Any, extras: dict[str, Any]) -> Sequences:
+    day_first = bool(extras["day_first"][0]) if "day_first" in extras else None
+    return Sequences._arranged(data, extras.get("sequence"), extras.get("order"), day_first)
 
 
 def per_sequence(sequences: Any, column: Any, role: str) -> Any:

@@ -11,7 +11,7 @@ import numpy as np
 from suffice.core.errors import DataError
 from suffice.core.progress import Progress
 from suffice.data.reduce import reduce
-from suffice.data.streams.batch import Batch, joined, sequences_in
+from suffice.data.streams.batch import Batch, joined
 from suffice.data.streams.stores import Memory, Spool
 from suffice.data.tables import Columns, column_names, columns_of, select
 from suffice.data.threads import thread_count, threads
@@ -149,6 +149,8 @@ class Stream:
         return not self.roles.isdisjoint(["sequence", "order"])
 
     def _given(self, batch: Batch) -> Any:
+        from suffice.data.streams.regrouping import sequences_in
+
         with batch.naming_places():
             return sequences_in(batch) if self._is_ordered else batch.data
 
