@@ -136,3 +136,30 @@ def test_a_failure_far_down_leaves_the_earlier_output(table, run, streaming, tmp
         run("apply", "m.json", "t.csv", "-c", "x", "-o", "out.csv")
     assert (tmp_path / "out.csv").read_text() == "earlier"
     assert not list(tmp_path.glob(".suffice*"))
+
+
+def test_late_cells_and_reordered_parts_give_what_one_file_does(table, run, streaming, tmp_path):
+    late = table.index >= 500
+    table = table.assign(code=table.id.astype(str).mask(late, "other"), late=table.y.where(late))
+    table.to_csv("t.csv", index=False)
+    (tmp_path / "parts").mkdir()
+    table[:300].to_csv("parts/1.csv", index=False)
+    table[300:][table.columns[::-1]].to_csv("parts/2.csv", index=False)
+
+    def results(name):
+        run("classify", name, "-c", "x,y", "--label", "code", "--model", "lda", "--save", "m.json")
+        run("apply", "m.json", name, "-o", "out.parquet")
+        return pd.read_parquet("out.parquet")
+
+    expected = results("t.csv")
+    streaming()
+    pd.testing.assert_frame_equal(results("parts"), expected)
+
+
+def test_a_refusal_leaves_no_traceback_on_the_workers(client):
+    with pytest.raises(sf.DataError, match="row 2 of partition 0: Gamma takes"):
+        sf.fit(sf.Gamma(), da.from_array(2.0 - np.arange(100), 10))
+    kinds = client.cluster.scheduler.task_prefixes.values()
+    assert {state for kind in kinds for state in kind.state_counts} & {"memory", "erred"} == {
+        "memory"
+    }

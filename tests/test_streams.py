@@ -371,3 +371,101 @@ def test_sizes_past_the_limits_are_refused_before_allocating():
         sf.fit(sf.HMM(sf.Normal(), 2000), np.zeros(1_100_000))
     with pytest.raises(sf.DataError, match="limit is 5,000,000"):
         sf.Categorical(symbols=range(10**9))
+
+
+@pytest.mark.parametrize("kind", ["csv", "parquet"])
+def test_a_folder_of_untidy_parts(kind, tmp_path):
+    frame = pd.DataFrame({"x": [1.0, 2, 4, 8], "word": list("abab")})
+    parts = {"y=1/0": frame[:0], "y=1/1": frame[:1], "y=10/0": frame[1:][["word", "x"]]}
+    for name, part in parts.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        getattr(part, f"to_{kind}")(tmp_path / name, index=False)
+    (tmp_path / "_log").mkdir()
+    for name, text in {"empty.csv": "", "README.txt": "Hello", "_log/0.json": "{}"}.items():
+        (tmp_path / name).write_text(text)
+    found = pd.DataFrame(sf.scan(tmp_path).collect())
+    assert found.to_dict("list") == frame.assign(y=[1, 10, 10, 10]).to_dict("list")
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        [True, False, True], pd.array([True, None, False]), ["NA", "-", None], ["007", "7", " 7"],
+        [2**60, 2**60 + 1, 2**60], pd.Categorical([3, 1, 3]), pd.array([1, None, 2], "Int64"),
+    ],
+    ids=str,
+)  # fmt: skip
+def test_parquet_symbols_are_those_of_the_frame(cells, streams):
+    frame = pd.DataFrame({"x": cells})
+    found, expected = (
+        sf.fit(sf.Categorical(), data) for data in (*streams(frame, ["parquet"]), frame.x)
+    )
+    assert (found.model, found.n_missing) == (expected.model, expected.n_missing)
+
+
+def test_what_a_csv_column_holds_may_show_late(tmp_path):
+    lines = [f"{at % 2},{at % 2 + 9},,,{'-' * 999}" for at in range(300)]
+    (path := tmp_path / "t.csv").write_text("\n".join(["a,b,c,d,e", *lines, "X,10.0,2.5,no,"]))
+    found = sf.scan(path, batch_rows=100, text="a").collect()
+    assert [found[name][-1] for name in "abcd"] == ["X", 10, 2.5, "no"]
+    stream = sf.scan(path, "b", batch_rows=100)
+    assert estimators.QDA().fit(stream, "a").classes_.tolist() == ["0", "1", "X"]
+
+
+def test_a_stray_quote_among_quoted_line_breaks(tmp_path):
+    lines = [f'{at},5"' if at == 7 else f'{at},"a ""b""\n{at},c"' for at in range(300)]
+    (tmp_path / "t.csv").write_text("\n".join(["x,note", *lines]))
+    assert sf.scan(tmp_path / "t.csv", batch_rows=20).collect()["x"].tolist() == list(range(300))
+
+
+def test_sequences_by_length_stay_where_they_are(streams):
+    truth = SEQUENTIAL[1]
+    x, lengths, weights = truth.sample(400, 0), [110, 1, 250, 39], [1, 0, 2, 3]
+    whole = sf.Sequences(x, lengths)
+    for rows in da.from_array(x, 110), *streams(pd.DataFrame({"x": x}), ["csv"]):
+        stream = sf.Sequences(rows, lengths)
+        assert truth.loglik(stream, weights) == pytest.approx(truth.loglik(whole, weights))
+        assert [n for part in stream for n in part.lengths] == lengths
+        assert (truth.decode(stream.collect()) == truth.decode(whole)).all()
+        with pytest.raises(sf.DataError, match="add up to 3, but there are 400"):
+            sf.Sequences(rows, [1, 2])
+    assert (truth.decode(da.from_array(x, 110)) == truth.decode(x)).all()
+
+
+def test_shuffled_sequences_take_weights_pickle_and_bootstrap(streams, monkeypatch):
+    monkeypatch.setattr(streamed_rows, "MOST_GATHERED", 1000)
+    frame = pd.DataFrame({"x": np.arange(300) ** 2 % 7, "id": np.arange(300) % 4})
+    weights = {3: 4, 2: 3, 1: 2, 0: 1}
+    expected = sf.fit(sf.MarkovChain(), sf.Sequences.from_frame(frame, "id"), weights=weights)
+    for rows in streams(frame.assign(w=frame.id + 1), ["csv", "dask"]):
+        stream = pickle.loads(pickle.dumps(sf.Sequences.from_frame(rows, "id", columns="x")))
+        for given in weights, "w":
+            found = pickle.loads(pickle.dumps(sf.fit(sf.MarkovChain(), stream, weights=given)))
+            assert_same(found, expected)
+    assert type(found.bootstrap(2)) is type(expected.bootstrap(2))
+
+
+@pytest.mark.parametrize("kind", [estimators.LDA, estimators.RDA, estimators.PCA])
+def test_partial_fit_takes_a_stream_with_its_columns_in_any_order(kind, streams, rng):
+    X, y = pd.DataFrame(rng.normal(size=(200, 2)), columns=["a", "b"]), np.arange(200) % 2
+    (stream,) = streams(X[["b", "a"]] * 2, ["parquet"])
+    found, expected = (kind().fit(X, y).partial_fit(more, y) for more in (stream, X * 2))
+    result = "transform" if kind is estimators.PCA else "predict_proba"
+    assert_allclose(getattr(found, result)(X), getattr(expected, result)(X), atol=1e-9)
+
+
+@pytest.mark.parametrize("width", [50, 10_001])
+def test_pca_of_a_wide_stream(width, rng):
+    X = rng.normal(size=(12, width))
+    found, expected = (estimators.PCA().fit(data) for data in (iter(np.split(X, 4)), X))
+    assert_allclose(found.explained_variance_, expected.explained_variance_, atol=1e-9)
+
+
+def test_an_iterator_of_frames_is_matched_by_name(rng):
+    frame, model = (
+        pd.DataFrame(rng.normal(size=(20, 2)), columns=["a", "b"]),
+        sf.MultivariateNormal(),
+    )
+    assert_same(sf.fit(model, iter([frame[:9], frame[9:][["b", "a"]]])), sf.fit(model, frame))
+    with pytest.raises(sf.DataError, match="array or a column's name"):
+        sf.fit(model, iter([frame]), weights=iter([1]))

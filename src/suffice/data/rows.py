@@ -3,11 +3,11 @@
 import math
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
 
+from suffice.core.caching import cached_property
 from suffice.core.types import Floats, Ints, Weights
 from suffice.data.reduce import reduce
 

@@ -1,11 +1,11 @@
 """Sequences after intake. Their blocks are whole sequences."""
 
-from functools import cached_property
 from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
 
+from suffice.core.caching import cached_property
 from suffice.core.types import Floats, Ints
 from suffice.data.rows import Rows
 

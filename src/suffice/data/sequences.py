@@ -1,11 +1,11 @@
 """Rows that come in sequences."""
 
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence, Sized
-from functools import cached_property
 from typing import Any, NoReturn, Self
 
 import numpy as np
 
+from suffice.core.caching import cached_property
 from suffice.core.errors import DataError, RowError
 from suffice.core.types import Data, Ints
 from suffice.data.arrays import as_array, as_column

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from functools import cached_property
 from numbers import Integral
 from typing import Any, ClassVar, Self
 
@@ -10,6 +9,7 @@ import numpy as np
 
 from suffice.banks.bank import Bank, Context, make_bank
 from suffice.banks.leaf import LeafBank
+from suffice.core.caching import cached_property
 from suffice.core.dot import dot
 from suffice.core.errors import ModelError
 from suffice.core.information import Covariance

@@ -23,9 +23,8 @@ from suffice.data.streams.batch import Batch
 from suffice.data.streams.sources import as_stream, is_stream
 from suffice.data.tables import Columns, read_matrix, unchecked
 from suffice.families.multivariate_normal import MultivariateNormal
-from suffice.families.streaming import read_batch
 from suffice.families.summary import NoStatistic
-from suffice.inference.class_moments import finite_moments, moments_of
+from suffice.inference.class_moments import MOST_ENTRIES, finite_moments, moments_of
 from suffice.inference.em_fit import fit_by_em
 from suffice.inference.redundancy import Essentials
 from suffice.inference.result import Options
@@ -68,6 +67,10 @@ class Root:
         return cls(block.n, block.values[0] + shift, _compressed(centred))
 
     def __add__(self, other: Self) -> Self:
+        if (width := len(self.mean)) != len(other.mean):
+            raise DataError(f"One batch has {width} columns, and another {len(other.mean)}.")
+        if min(len(self.root) + len(other.root), width) * width > MOST_ENTRIES:
+            raise DataError(f"So many rows of {width:,} columns are too many: PCA may hold 4 GB.")
         n, jump = self.n + other.n, other.mean - self.mean
         stacked = np.vstack([self.root, other.root, jump * np.sqrt(self.n * other.n / n)])
         return type(self)(n, self.mean + jump * (other.n / n), _compressed(stacked))
@@ -165,7 +168,11 @@ def _count(wanted: Any, values: Floats) -> int:
 
 
 def _of_batch(reader: MultivariateNormal, batch: Batch) -> Root | None:
-    if (rows := read_batch(reader, batch)).gaps:
+    # A wide table needs no covariance, so it is not held to the limit on one's columns.
+    with batch.naming_places():
+        weights = batch.extras.get("weights")
+        rows = informative(read_matrix(batch.data, weights, reader.columns, None))[0]
+    if rows.gaps:
         raise NoStatistic
     return Root.of(rows) if len(rows) else None
 

@@ -29,6 +29,7 @@ from suffice.data.files.arrow import (
 from suffice.data.files.cells import Decimal, Kind
 from suffice.data.files.read import PARQUET_SUFFIXES
 from suffice.data.files.table import Table, is_number_type, loose
+from suffice.data.streams.stores import Spool
 
 _DELIMITERS = {"": ",", ".csv": ",", ".txt": ",", ".tsv": "\t", ".tab": "\t"}
 _BATCH_ROWS = 1 << 16
@@ -63,7 +64,7 @@ def write_tables(
             raise DataError(f"{destination} is the input file. Write to another file.")
         with atomic_write(destination) as file:
             if is_parquet:
-                _write_parquet(outputs, file)
+                _write_parquet(_typed(outputs, first[0]), file)
             else:
                 _write_text(outputs, _DELIMITERS[suffix], file)
     except OSError as error:
@@ -74,13 +75,40 @@ def _widened(table: Table, added: Mapping[str, ArrayLike], is_parquet: bool) -> 
     new = [_added_column(name, values, table.n_rows) for name, values in added.items()]
     numeric, columns = set(table.numeric_names()), []
     for j, column in enumerate(table.columns):
-        if not is_number_type(column) and table.names[j] in numeric:
+        if is_number_type(column) or (is_parquet and table.is_stored):
+            pass
+        elif table.names[j] in numeric:
             column = _with_points(table.text(j), table.decimal)
-            column = _as_numbers(column, table.numeric_above is None) if is_parquet else column
-        elif not is_number_type(column) and not is_parquet:
+        elif not is_parquet:
             column = table.text(j)
         columns.append(column)
     return pa.table([*columns, *new], [*table.header, *_free_names(list(added), table.names)])
+
+
+def _typed(tables: Iterator[pa.Table], source: Table) -> Iterator[pa.Table]:
+    """With numbers from text typed as numbers. The type depends on every row, so they wait."""
+    numeric = set(() if source.is_stored else source.numeric_names())
+    possible = {
+        j: [pa.int64(), pa.float64()]
+        for j, name in enumerate(source.names)
+        if name in numeric and not is_number_type(source.columns[j])
+    }
+
+    def narrowed(table: pa.Table) -> pa.Table:
+        possible.update({j: _number_types(table[j], kinds) for j, kinds in possible.items()})
+        return table
+
+    if source.numeric_above is None:
+        tables = iter(list(map(narrowed, tables)))
+    elif possible:
+        spool = Spool()
+        tables = spool.items([spool.put(narrowed(table)) for table in tables])
+    for table in tables:
+        columns = [
+            cells.tidy(column).cast(possible[j][0]) if possible.get(j) else column
+            for j, column in enumerate(table.columns)
+        ]
+        yield pa.table(columns, table.column_names)
 
 
 def _write_parquet(tables: Iterator[pa.Table], file: BinaryIO) -> None:
@@ -89,13 +117,18 @@ def _write_parquet(tables: Iterator[pa.Table], file: BinaryIO) -> None:
     first = next(tables)
     with ParquetWriter(file, first.schema) as writer:
         for table in chain([first], tables):
-            for own, wanted in zip(table.schema, first.schema, strict=True):
-                if own.type != wanted.type and wanted.type != TEXT:
-                    raise DataError(
-                        f"Column {own.name!r} holds numbers at first and other text later, which "
-                        "one Parquet column cannot. Write a .csv file."
-                    )
-            writer.write_table(table.cast(first.schema))
+            columns = map(_cast, table.columns, first.schema)
+            writer.write_table(pa.table(list(columns), schema=first.schema))
+
+
+def _cast(column: Column, field: pa.Field) -> Column:
+    try:
+        return column.cast(field.type)
+    except pa.ArrowException:
+        raise DataError(
+            f"Column {field.name!r} holds {field.type} in one file and {column.type} in another, "
+            "which one Parquet column cannot. Write a .csv file."
+        ) from None
 
 
 def _free_names(wanted: list[str], own: list[str]) -> list[str]:
@@ -125,15 +158,14 @@ def _with_points(text: Column, decimal: Decimal) -> Column:
     return text
 
 
-def _as_numbers(text: Column, all_rows: bool) -> Column:
-    """Typed as numbers, unless that would lose a limit, a word or a digit of an identifier."""
-    tidied = cells.tidy(text)
-    if not matches(tidied, r"^(0\d|-?\d{16,}$)").any():
-        # Whole numbers in some rows do not show that later ones are.
-        for number_type in (pa.int64(), pa.float64())[not all_rows :]:
+def _number_types(text: Column, kinds: list[pa.DataType]) -> list[pa.DataType]:
+    """Those of `kinds`, narrowest first, that lose no limit, word or digit of an identifier."""
+    if kinds and not matches(tidied := cells.tidy(text), r"^(0\d|-?\d{16,}$)").any():
+        for at, kind in enumerate(kinds):
             with suppress(pa.ArrowInvalid):
-                return tidied.cast(number_type)
-    return text
+                tidied.cast(kind)
+                return kinds[at:]
+    return []
 
 
 def _write_text(tables: Iterator[pa.Table], delimiter: str, file: BinaryIO) -> None:

@@ -6,13 +6,14 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
+from suffice.core.caching import cached_property
 from suffice.core.errors import DataError
 from suffice.data.censored import Censored
 from suffice.data.files.arrow import from_texts

@@ -162,14 +162,15 @@ def _beside(stream: Any, role: str, column: Any, data: Any) -> Stream:
                 raise DataError(f"There are {column.shape[0]} {role} for {data.shape[0]} rows.")
             column = column.rechunk({0: data.chunks[0]})
         return stream.beside(role, column)
+    by_key = "sequence" in stream.roles and stream.repeatable
+    if by_key and isinstance(column, Mapping):
+        return _per_sequence(stream, role, column)
+    given, column = column, as_array(column)
+    if not column.ndim:
+        raise DataError(f"The {role} must be an array or a column's name, not {given!r:.60}.")
     lengths = stream.per_piece(_count) if stream.repeatable else [len(column)]
-    if (
-        "sequence" in stream.roles
-        and stream.repeatable
-        and (isinstance(column, Mapping) or sum(lengths) != len(column))
-    ):
-        return _per_sequence(stream, role, column, sum(lengths))
-    column = as_array(column)
+    if by_key and sum(lengths) != len(column):
+        return _per_sequence(stream, role, given)
     if sum(lengths) != len(column):
         raise DataError(
             f"There are {len(column)} {role} for {sum(lengths)} rows; give one per row."
@@ -178,7 +179,7 @@ def _beside(stream: Any, role: str, column: Any, data: Any) -> Stream:
     return stream.piecewise([partial(_dealt, role, part) for part in parts])
 
 
-def _per_sequence(stream: Stream, role: str, values: Any, rows: int) -> Stream:
+def _per_sequence(stream: Stream, role: str, values: Any) -> Stream:
     """A value for each sequence, in the order that they first appear, or by its name."""
     keys = list(stream.fold(_keys, operator.or_) or ())
     # The ids in a text file stay text.
@@ -188,7 +189,7 @@ def _per_sequence(stream: Stream, role: str, values: Any, rows: int) -> Stream:
         values = values if values.index.name is None else values.rename(index=str)
     values = as_array(in_key_order(keys, values))
     if len(values) != len(keys):
-        raise DataError(f"There are {len(values)} {role} for {len(keys)} sequences of {rows} rows.")
+        raise DataError(f"There are {len(values)} {role} for {len(keys)} sequences.")
     return stream.mapped(partial(_looked_up, role, dict(zip(keys, values, strict=True))))
 
 

@@ -2,11 +2,12 @@
 
 import zlib
 from collections.abc import Callable
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from suffice.core.caching import cached_property
 from suffice.core.errors import DataError
 from suffice.data.rows import Rows
 from suffice.data.sequence_rows import SequenceRows
