@@ -90,6 +90,7 @@ COMMANDS = {
     "bayes": "-c y -f gamma",
     "mixture": "-c x,y -k 2 --labels kind",
     "hmm": "-c x -k 2 --sequence id --order t",
+    "classify": "-c x,y --label kind --model lda",
     "project": "-c x,y --method fisher --label kind",
 }
 
@@ -163,3 +164,10 @@ def test_a_refusal_leaves_no_traceback_on_the_workers(client):
     assert {state for kind in kinds for state in kind.state_counts} & {"memory", "erred"} == {
         "memory"
     }
+
+
+def test_folds_dealt_batch_by_batch_hold_out_each_row_once(table, run, streaming, monkeypatch):
+    streaming()
+    monkeypatch.setattr("suffice.inference.streamed_classes._DEALT_TOGETHER", 0)
+    found = run("classify", "t.csv", *COMMANDS["classify"].split(), "--json")["models"][0]
+    assert np.sum(found["confusion"], axis=1).tolist() == [300, 300]

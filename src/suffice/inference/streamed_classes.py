@@ -2,7 +2,7 @@
 
 import zlib
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -27,6 +27,12 @@ from suffice.inference.class_moments import (
     within_limits,
 )
 from suffice.inference.classification import Labelled, stratified_folds
+
+#: Up to this many cases, their classes are gathered, to draw the same folds as in memory.
+_DEALT_TOGETHER = 2**22
+
+#: From some cases, and how many come before them in their piece, to their folds.
+Dealer = Callable[[Labelled, int], Any]
 
 
 @dataclass
@@ -122,14 +128,25 @@ class StreamedLabelled(Labelled):
     def splits(self, folds: int, seed: Any) -> Iterator[tuple[Any, Any]]:
         # They are kept, since every classifier that is tried needs the same moments.
         if (folds, seed) not in self._splits:
+            dealt = self._dealt(folds, seed)
             self._splits[folds, seed] = [
-                [self._fold(folds, seed, number, held) for held in (False, True)]
+                [self._fold(dealt, number, held) for held in (False, True)]
                 for number in range(min(folds, len(self)))
             ]
         return iter(self._splits[folds, seed])
 
-    def _fold(self, folds: int, seed: Any, number: int, held: bool) -> "StreamedLabelled":
-        parts = self.parts.mapped(partial(_in_fold, folds, seed, number, held))
+    def _dealt(self, folds: int, seed: Any) -> list[Dealer]:
+        """For each piece, what gives its cases their folds."""
+        if len(self) > _DEALT_TOGETHER:
+            return [partial(_dealt_alone, folds, seed)] * len(self.parts.pieces)
+        indices = self.parts.per_piece(partial(_indices, self.classes))
+        fold = stratified_folds(np.concatenate(indices), folds, seed)
+        ends = np.cumsum([len(index) for index in indices])
+        shares = np.split(fold.astype(np.min_scalar_type(folds)), ends[:-1])
+        return [partial(_dealt_from, share) for share in shares]
+
+    def _fold(self, dealt: list[Dealer], number: int, held: bool) -> "StreamedLabelled":
+        parts = self.parts.piecewise([partial(_in_fold, own, number, held) for own in dealt])
         return StreamedLabelled(self.template, parts, self._with_moments and not held)
 
 
@@ -160,9 +177,23 @@ def _first_of_both(count: int, first: Labelled, second: Labelled) -> Labelled:
     return first.joined(second).first(count)
 
 
-def _in_fold(folds: int, seed: Any, number: int, held: bool, part: Labelled) -> Labelled:
+def _indices(classes: Any, parts: Iterable[Labelled]) -> Any:
+    indices = [np.zeros(0, np.intp), *[part.among(classes).index for part in parts]]
+    return np.concatenate(indices).astype(np.min_scalar_type(len(classes)))
+
+
+def _dealt_from(fold: Any, part: Labelled, before: int) -> Any:
+    return fold[before : before + len(part)]
+
+
+def _dealt_alone(folds: int, seed: Any, part: Labelled, _: int) -> Any:
     # Each batch begins dealing at another fold, so that a rare class is spread over them all.
     turn = zlib.crc32(part.rows.values[:8].tobytes())
-    return part.subset(
-        ((stratified_folds(part.index, folds, seed) + turn) % folds == number) == held
-    )
+    return (stratified_folds(part.index, folds, seed) + turn) % folds
+
+
+def _in_fold(dealer: Dealer, number: int, held: bool, parts: Iterable[Any]) -> Iterator[Labelled]:
+    before = 0
+    for part in filter(len, parts):
+        yield part.subset((dealer(part, before) == number) == held)
+        before += len(part)
