@@ -2,11 +2,12 @@
 
 import zlib
 from collections.abc import Callable
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from suffice.core.caching import cached_property
 from suffice.core.errors import DataError
 from suffice.data.rows import Rows
 from suffice.data.sequence_rows import SequenceRows
@@ -34,11 +35,7 @@ class StreamedRows(Rows):
 
     @cached_property
     def gathered(self) -> Any:
-        if (cells := len(self) * self.dimension) > MOST_GATHERED:
-            raise DataError(
-                f"This needs all the rows in memory, and there are {cells:,} numbers, where the "
-                f"limit for a stream is {MOST_GATHERED:,}. Use a sample, or collect() them."
-            )
+        check_gathering(len(self) * self.dimension)
         return self.stream.fold(_same, _joined)
 
     def __getattr__(self, name: str) -> Any:
@@ -110,6 +107,9 @@ class StreamedSequences(StreamedRows, SequenceRows):  # type: ignore[misc]
     def tallied(self) -> Any:
         return self
 
+    def pieces(self, begins: Any, lengths: Any) -> Any:
+        return self.gathered.pieces(begins, lengths)
+
     def trimmed(self) -> Any:
         return self.changed(SequenceRows.trimmed)
 
@@ -120,6 +120,14 @@ class StreamedSequences(StreamedRows, SequenceRows):  # type: ignore[misc]
         if whole or not extremes:
             return sample
         return sample.joined(SequenceRows(witnesses, np.arange(len(witnesses) + 1)))
+
+
+def check_gathering(cells: int) -> None:
+    if cells > MOST_GATHERED:
+        raise DataError(
+            f"This needs all the rows in memory, and there are {cells:,} numbers or more, where "
+            f"the limit for a stream is {MOST_GATHERED:,}. Use a sample, or collect() them."
+        )
 
 
 def streamed(stream: Stream, sequential: bool, **known: Any) -> StreamedRows:
