@@ -129,6 +129,16 @@ def test_posteriors(model, streams):
         assert found.log_evidence == pytest.approx(expected.log_evidence, 1e-9)
 
 
+def test_groups(streams, monkeypatch):
+    monkeypatch.setattr(streamed_rows, "MOST_GATHERED", 1000)
+    frame = pd.DataFrame({"x": sf.Weibull(2, 3).sample(300, 0), "g": list("abc") * 100})
+    expected = sf.fit_groups(sf.Weibull(), frame, "g")
+    for stream in streams(frame):
+        found = sf.fit_groups(sf.Weibull(), stream, "g")
+        assert list(found) == list(expected)
+        assert_same(found["b"], expected["b"])
+
+
 def long_table(truth, layout, rng):
     lengths = [400] if layout == "one" else [30, 5, 260, 1, 44, 60]
     frame = frame_of(truth, truth.sample(lengths, 0).data)

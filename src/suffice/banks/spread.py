@@ -1,11 +1,11 @@
 """The spread of the data, which every floor under a variance is relative to."""
 
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Self
 
 import numpy as np
 
+from suffice.core.caching import cached_property
 from suffice.core.errors import DataError
 from suffice.core.statistics import Scatters
 from suffice.core.types import Floats, Mask

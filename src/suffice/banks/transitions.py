@@ -1,11 +1,11 @@
 """What is free in a chain's transitions and initial distribution, and their M-step."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from scipy.special import xlogy
 
+from suffice.core.caching import cached_property
 from suffice.core.domains import normalized
 from suffice.core.types import Floats, Mask
 

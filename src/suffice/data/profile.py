@@ -1,10 +1,10 @@
 """The size, spread and ties of one variable, from which a smoother's width is chosen."""
 
 import math
-from functools import cached_property
 
 import numpy as np
 
+from suffice.core.caching import cached_property
 from suffice.core.statistics import Moments
 from suffice.core.types import Floats
 from suffice.data.rows import Rows

@@ -5,10 +5,10 @@ for a lattice, are summed over a tree. Which route a query takes does not depend
 """
 
 import math
-from functools import cached_property
 
 import numpy as np
 
+from suffice.core.caching import cached_property
 from suffice.core.types import Floats, Mask, Weights
 from suffice.data.reduce import reduce
 from suffice.kernels.lattice import flagged, gather, spread

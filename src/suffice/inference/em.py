@@ -2,10 +2,10 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 from suffice.banks.bank import Bank, Expected
+from suffice.core.caching import cached_property
 from suffice.core.progress import Progress
 from suffice.data.rows import Rows
 

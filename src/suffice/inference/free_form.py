@@ -1,11 +1,11 @@
 """Fits of models with no fixed form, which have no standard errors and no count of parameters."""
 
 import math
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from suffice.core.caching import cached_property
 from suffice.core.errors import ModelError
 from suffice.core.text import table
 from suffice.core.types import Floats

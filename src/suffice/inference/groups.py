@@ -4,19 +4,20 @@ import warnings
 from collections.abc import Iterator, Mapping
 from datetime import date, time, timedelta
 from decimal import Decimal
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from suffice.core.caching import cached_property
 from suffice.core.errors import DataError, FitError, FitWarning, RowError, SufficeError
 from suffice.core.text import table
 from suffice.core.types import Data, Ints, Seed
 from suffice.data.keys import combined, sorted_keys, unkeyed_notes
 from suffice.data.rows import Rows
-from suffice.data.streams.stream import Stream
+from suffice.data.streams.sources import is_stream
 from suffice.data.tables import column_keys
 from suffice.families.distribution import Distribution
+from suffice.families.streaming import gathered
 from suffice.inference.batches.batch import Batch
 from suffice.inference.batches.stack import Stack, case_weights, cases, count_cases
 from suffice.inference.fit_text import METHOD_NAMES, estimates_text
@@ -178,10 +179,10 @@ def groups_quietly(
     model: Any, data: Data, by: Data, method: str, weights: Data, options: Options
 ) -> Groups:
     check_request(model, method, options)
-    if isinstance(data, Stream):
-        raise DataError("Groups need their rows in memory. Use the stream's collect().")
-    name, names = getattr(by, "name", None), column_keys(data)
-    if chosen := _key_columns(by, names):
+    name = by if isinstance(by, str) else getattr(by, "name", None)
+    if is_stream(data, model):
+        data, weights, by = gathered(model, data, weights, by)
+    elif chosen := _key_columns(by, names := column_keys(data)):
         if unknown := [own for own in chosen if own not in names]:
             raise DataError(f"The data have no column {unknown[0]!r}; they have {names!r:.300}.")
         name, by = ", ".join(chosen), combined([data[own] for own in chosen])

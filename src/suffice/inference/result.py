@@ -2,11 +2,11 @@
 
 import math
 from collections.abc import Callable
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from suffice.core.caching import cached_property
 from suffice.core.errors import DataError
 from suffice.core.types import Floats, Seed
 from suffice.data.rows import Rows

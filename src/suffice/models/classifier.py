@@ -1,11 +1,11 @@
 from collections.abc import Callable
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 from scipy.special import log_softmax
 
 from suffice.banks.bank import Context, make_bank
+from suffice.core.caching import cached_property
 from suffice.core.domains import MATRIX, SIMPLEX
 from suffice.core.errors import ModelError, RowError
 from suffice.core.model import Model, parameter, setting

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from suffice.core.caching import cached_property
 from suffice.core.errors import DataError, SufficeError
 from suffice.core.types import Floats, Mask
 from suffice.data.rows import Rows

@@ -5,11 +5,12 @@ plainly climb to that peak. The ordinary fit then finds the answer, or the reaso
 """
 
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from suffice.core.caching import cached_property
 from suffice.core.newton import _NOISE, TOLERANCE
 from suffice.core.statistics import Score
 from suffice.core.types import Floats, Ints, Mask

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
+from suffice.core.caching import cached_property
 from suffice.core.types import Floats, Ints
 from suffice.data.rows import Rows
 from suffice.data.sequence_rows import SequenceRows

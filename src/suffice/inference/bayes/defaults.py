@@ -1,12 +1,12 @@
 """The weak priors of blanks that were given none. docs/bayes.md lists them."""
 
 import math
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from suffice.banks.bank import Context, Draw, make_bank
+from suffice.core.caching import cached_property
 from suffice.core.domains import (
     COVARIANCE,
     LOCATION,

@@ -7,11 +7,11 @@ spread until the tails are negligible, and are doubled until alternate ones agre
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from suffice.core.caching import cached_property
 from suffice.core.types import Floats
 from suffice.inference.bayes.peaks import Surface
 

@@ -2,12 +2,12 @@
 
 import math
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 from scipy.special import gammaln, multigammaln
 
+from suffice.core.caching import cached_property
 from suffice.core.domains import COVARIANCE
 from suffice.core.special import LOG_2PI
 from suffice.core.types import Floats

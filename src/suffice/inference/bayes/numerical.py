@@ -2,11 +2,11 @@
 
 import math
 from contextlib import suppress
-from functools import cached_property
 from typing import Any, cast
 
 import numpy as np
 
+from suffice.core.caching import cached_property
 from suffice.core.types import Floats
 from suffice.inference.bayes.beliefs import Index, Values
 from suffice.inference.bayes.line import Line

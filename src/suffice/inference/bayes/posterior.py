@@ -2,12 +2,12 @@
 
 import math
 import warnings
-from functools import cached_property
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
+from suffice.core.caching import cached_property
 from suffice.core.errors import DataError, FitError, FitWarning, ModelError
 from suffice.core.types import Data, Seed
 from suffice.data.censored import Censored

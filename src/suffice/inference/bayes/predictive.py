@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Callable, Hashable
-from functools import cached_property, reduce
+from functools import reduce
 from typing import Any
 
 import numpy as np
 
+from suffice.core.caching import cached_property
 from suffice.core.domains import SIMPLEX, normalized
 from suffice.core.errors import ModelError
 from suffice.core.model import setting

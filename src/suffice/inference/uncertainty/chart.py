@@ -1,13 +1,13 @@
 """One free, unit-free coordinate for each number that a fit estimates."""
 
 from collections.abc import Callable, Iterator, Mapping
-from functools import cached_property
 from itertools import accumulate
 from typing import Any
 
 import numpy as np
 
 from suffice.banks.transitions import stationary
+from suffice.core.caching import cached_property
 from suffice.core.domains import COVARIANCE, WHOLE, PositiveArray, Simplex
 from suffice.core.types import Floats, Mask
 from suffice.inference.uncertainty.pieces import (

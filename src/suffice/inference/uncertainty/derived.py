@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from suffice.core.caching import cached_property
 from suffice.core.errors import ModelError
 from suffice.core.text import estimate_text, interval_text
 from suffice.core.types import Floats

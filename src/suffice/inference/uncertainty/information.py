@@ -2,12 +2,12 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 from scipy.special import logsumexp
 
+from suffice.core.caching import cached_property
 from suffice.core.domains import Simplex
 from suffice.core.errors import ModelError
 from suffice.core.information import Dispersion

@@ -2,11 +2,11 @@
 
 import re
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from suffice.core.caching import cached_property
 from suffice.core.errors import DataError, ModelError
 from suffice.core.types import Data
 from suffice.data.rows import Rows
