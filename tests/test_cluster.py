@@ -171,3 +171,11 @@ def test_folds_dealt_batch_by_batch_hold_out_each_row_once(table, run, streaming
     monkeypatch.setattr("suffice.inference.streamed_classes._DEALT_TOGETHER", 0)
     found = run("classify", "t.csv", *COMMANDS["classify"].split(), "--json")["models"][0]
     assert np.sum(found["confusion"], axis=1).tolist() == [300, 300]
+
+
+def test_dask_knows_how_large_converted_partitions_are():
+    from dask.sizeof import sizeof
+
+    x = da.random.default_rng(0).normal(size=(20_000, 3), chunks=(10_000, 3))
+    rows = sf.MultivariateNormal()._prepare(x, None)[1]
+    assert 240_000 <= sizeof(rows.stream.pieces[0].compute()) < 500_000

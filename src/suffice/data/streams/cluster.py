@@ -14,6 +14,7 @@ from suffice.data.threads import threads
 
 try:
     import dask
+    from dask.sizeof import sizeof
 except ImportError:
     raise DataError("This needs Dask: pip install 'suffice[dask]'.") from None
 
@@ -138,16 +139,28 @@ def _alone(shared: _Opaque, *pieces: Any) -> Any:
         return _Refused(error.with_traceback(None))
 
 
+class _Items(list[Any]):
+    """Dask takes objects that it does not know to be tiny, and would move them between workers."""
+
+
+@sizeof.register(_Items)
+def _bytes_in(value: Any, depth: int = 4) -> int:
+    if not (depth and type(value).__module__.startswith("suffice.")):
+        return sizeof(value)
+    parts = value if isinstance(value, list | tuple) else getattr(value, "__dict__", {}).values()
+    return sum(_bytes_in(part, depth - 1) for part in parts)
+
+
 def _batches(data: Any, index: int) -> list[Batch]:
-    return [Batch.counted(data, "row {0} of partition {1}", index)]
+    return _Items([Batch.counted(data, "row {0} of partition {1}", index)])
 
 
 def _read(piece: Any) -> list[Any]:
-    return list(piece())
+    return _Items(piece())
 
 
 def _all_of(function: Callable[..., Iterable[Any]], *pieces: Any) -> list[Any]:
-    return list(function(*map(iter, pieces)))
+    return _Items(function(*map(iter, pieces)))
 
 
 def _sum(*parts: Any) -> Any:
@@ -165,4 +178,4 @@ def _with_extra(role: str, column: Any, batches: list[Batch]) -> list[Batch]:
         raise DataError(
             f"A partition has {len(batch)} rows but {len(column)} {role}. Cut them alike."
         )
-    return [replace(batch, extras=batch.extras | {role: column})]
+    return _Items([replace(batch, extras=batch.extras | {role: column})])
