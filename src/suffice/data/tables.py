@@ -93,7 +93,9 @@ def read_matrix(data: Data, weights: Data, columns: Columns, dimension: int | No
     """Every row of a numeric table in its place, with NaN in missing cells."""
     found = select(data, columns, dimension)
     if isinstance(found, list) or found.dtype.kind not in "fiub":
-        found = np.stack(_numeric(found if isinstance(found, list) else found.T, columns), axis=1)
+        from suffice.kernels.columns import side_by_side
+
+        found = side_by_side(_numeric(found if isinstance(found, list) else found.T, columns))
     values = np.ascontiguousarray(found, dtype=float)
     rows = Rows(values, None if weights is None else as_weights(weights, len(values)))
     # One quick pass clears the usual case. The sum of squares is NaN or huge in any other.

@@ -51,11 +51,11 @@ def blank_out(column: Column, where: Column) -> Column:
 
 def to_floats(column: Column) -> Floats:
     """NaN for null. Raises `ArrowInvalid` if the column has text that is not a plain number."""
-    return _gather(column.cast(pa.float64(), safe=False), np.array([np.nan]))
+    return _gather(_as(column, pa.float64()), np.array([np.nan]))
 
 
 def to_integers(column: Column) -> NDArray:
-    return _gather(column.cast(pa.int64(), safe=False), np.zeros(1, np.int64))
+    return _gather(_as(column, pa.int64()), np.zeros(1, np.int64))
 
 
 def to_mask(column: Column) -> Mask:
@@ -65,6 +65,11 @@ def to_mask(column: Column) -> Mask:
 
 def matches(column: Column, pattern: str) -> Mask:
     return to_mask(pc.match_substring_regex(column, pattern))
+
+
+def _as(column: Column, kind: pa.DataType) -> Column:
+    """Even a cast that changes nothing gives up the GIL, and then waits for it."""
+    return column if column.type == kind else column.cast(kind, safe=False)
 
 
 def _gather(column: Column, filler: NDArray) -> NDArray:

@@ -102,7 +102,7 @@ def parquet_file(source: Any) -> Iterator[Any]:
 
     try:
         # Without these, each row group's columns would be read into memory whole.
-        with ParquetFile(source, pre_buffer=False, buffer_size=1 << 20) as parquet:
+        with ParquetFile(source, pre_buffer=False, buffer_size=1 << 14) as parquet:
             yield parquet
     except (pa.ArrowException, OSError, UnicodeError):
         raise DataError("It is damaged or not a Parquet file.") from None
