@@ -1,5 +1,7 @@
 """From what users pass for one variable to checked rows."""
 
+import math
+
 import numpy as np
 
 from suffice.core.errors import RowError
@@ -50,8 +52,9 @@ def read_column(data: Data, weights: Data, whole: bool) -> Rows:
             upper = None
     else:
         values = np.ascontiguousarray(as_column(data))
-    gaps = bool(np.isnan(values.min(initial=0.0)))
-    return Rows(values, None if weights is None else as_weights(weights, len(values)), upper, gaps)
+    rows = Rows(values, None if weights is None else as_weights(weights, len(values)), upper)
+    rows.gaps = math.isnan(rows.least)
+    return rows
 
 
 def check_support(rows: Rows, support: Support, family: str) -> None:

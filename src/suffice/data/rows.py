@@ -124,8 +124,15 @@ class Rows:
         return float(len(self) if self.given_weights is None else self.given_weights.sum())
 
     @cached_property
+    def least(self) -> float:
+        """NaN if any value is."""
+        return float(self.values.min(initial=np.inf))
+
+    @cached_property
     def extent(self) -> tuple[float, float]:
         """The smallest and largest finite value or censoring point."""
+        if self.upper is None and not math.isnan(self.least):
+            return self.least, float(self.values.max(initial=-np.inf))
         ends = self.values if self.upper is None else np.concatenate([self.values, self.upper])
         if self.upper is not None:
             ends = ends[np.isfinite(ends)]

@@ -83,11 +83,15 @@ def _gather(tile: Floats, count: int, weights: Floats, packed: Floats, kept: Flo
     for r in range(0, count, WIDTH):
         top = maximum(top, load(weights, 0, r))
     cut, size = _NEGLIGIBLE * largest(top), 0
-    for r in range(count):
-        kept[size] = r
-        size += weights[0, r] > cut
+    line = weights[0, :count]
+    for r in range(len(line)):
+        size += line[r] > cut
     if size * (d + 16) > count * d:
         return -1
+    size = 0
+    for r in range(count):
+        kept[size] = r
+        size += line[r] > cut
     for c in range(d + 1):
         source, target = tile[c] if c < d else weights[0], packed[c]
         for r in range(size):

@@ -4,6 +4,7 @@ import os
 import re
 import unicodedata
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -30,6 +31,7 @@ class Bounds(NamedTuple):
     strict: Mask
 
 
+@lru_cache(4096)
 def loose(name: str) -> str:
     """A name without its case, stray spaces, or the # that NumPy puts before a header."""
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split()).removeprefix("# ")
