@@ -14,9 +14,7 @@ from suffice.estimators.base import Shell, as_seed
 
 _COVARIANCE_TYPES = "full", "tied", "diag", "spherical"
 
-
-class _MixtureShell(Shell):
-    """
+_PARAMETERS = """
     Parameters
     ----------
     n_components : int, default 1
@@ -26,6 +24,8 @@ class _MixtureShell(Shell):
     random_state : int, RandomState or None, default 0
     """
 
+
+class _MixtureShell(Shell):
     def __init__(
         self,
         n_components: int = 1,
@@ -76,7 +76,7 @@ class _MixtureShell(Shell):
 
 class GaussianMixture(DensityMixin, _MixtureShell):
     __doc__ = f"""A Gaussian mixture that takes missing cells and weights, in any units.
-    {_MixtureShell.__doc__}
+    {_PARAMETERS}
     Attributes
     ----------
     model_ : Mixture
@@ -141,7 +141,7 @@ class GaussianMixture(DensityMixin, _MixtureShell):
 
 class GaussianImputer(OneToOneFeatureMixin, TransformerMixin, _MixtureShell):
     __doc__ = f"""Fill each gap with its mean given the rest of its row, under a normal mixture.
-    {_MixtureShell.__doc__}
+    {_PARAMETERS}
     Attributes
     ----------
     model_ : Mixture
