@@ -50,9 +50,9 @@ def apply(
     for note in opened.table.notes:
         print(note, file=sys.stderr)
     if report:
-        from suffice.cli import pages
+        from suffice.cli import pages, scoring
 
-        applied = getattr(model, "model_", None) or getattr(model, "predictive", model)
+        applied = scoring.applicable(model, impute)
         where = "standard output" if output == "-" else output
         text = f"{model_file} applied to {file}, and written to {where}\n{model!r}"
         code = [f"model = sf.load({str(model_file)!r})", f"table = sf.scan({file!r}).collect()"]

@@ -13,9 +13,9 @@ from suffice.cli.reporting import placed, print_json
 from suffice.core.errors import DataError, FitError, RowError, SufficeError
 from suffice.core.text import estimate_text, interval_text
 from suffice.core.text import table as text_table
-from suffice.data.censored import Censored
 from suffice.data.files import Table
 from suffice.data.keys import lookalike_notes, sorted_keys, unkeyed_notes
+from suffice.data.sequences import taken_rows
 from suffice.inference.candidates import choose_candidates
 from suffice.inference.compare import compare
 from suffice.inference.fit_text import entries, estimates_text
@@ -70,11 +70,7 @@ def _rank_each(
     _, *members = np.split(order, codes[order].searchsorted(np.arange(len(keys))))
     found.notes += unkeyed_notes(codes)
     for key, rows in zip(keys, members, strict=True):
-        own = (
-            Censored(data.lower[rows], data.upper[rows], data.strict[rows])
-            if isinstance(data, Censored)
-            else data[rows]
-        )
+        own = taken_rows(data, rows)
         counts = None if weights is None else weights[rows]
         try:
             found.fits[key] = compare(

@@ -93,9 +93,7 @@ def read_matrix(data: Data, weights: Data, columns: Columns, dimension: int | No
     """Every row of a numeric table in its place, with NaN in missing cells."""
     found = select(data, columns, dimension)
     if isinstance(found, list) or found.dtype.kind not in "fiub":
-        from suffice.kernels.columns import side_by_side
-
-        found = side_by_side(_numeric(found if isinstance(found, list) else found.T, columns))
+        found = _stacked(_numeric(found if isinstance(found, list) else found.T, columns))
     values = np.ascontiguousarray(found, dtype=float)
     rows = Rows(values, None if weights is None else as_weights(weights, len(values)))
     # One quick pass clears the usual case. The sum of squares is NaN or huge in any other.
@@ -107,6 +105,15 @@ def read_matrix(data: Data, weights: Data, columns: Columns, dimension: int | No
         rows = Rows(values, rows.given_weights, gaps=bool(np.isnan(values).any()))
         refuse_cells(rows, abs(values) >= LARGEST, columns, f"is beyond the limit of ±{LARGEST:g}")
     return rows
+
+
+def _stacked(columns: list[Floats]) -> Floats:
+    # A narrow table, such as a regression's, would gain less than loading Numba costs.
+    if len(columns) < 4:
+        return np.stack(columns, axis=1)
+    from suffice.kernels.columns import side_by_side
+
+    return side_by_side(columns)
 
 
 def unchecked(data: Data, dimension: int | None = None) -> Rows | None:

@@ -16,6 +16,7 @@ from suffice.families.multivariate_normal import MultivariateNormal
 from suffice.families.multivariate_t import MultivariateT
 from suffice.families.normal import Normal
 from suffice.families.von_mises import VonMises
+from suffice.inference.arguments import check_count
 from suffice.models.independent import Independent
 
 _DRAWS = 200_000
@@ -84,8 +85,7 @@ def _check_pair(p: Any, q: Any, draws: Any) -> None:
     sizes = [model._layout[1] if model._layout[0] == "table" else None for model in (p, q)]
     if sizes[0] != sizes[1]:
         raise ModelError(f"{p.name} and {q.name} must have the same variables.")
-    if not (isinstance(draws, int | np.integer) and draws > 0):
-        raise ModelError(f"draws must be a whole number, 1 or more, not {draws!r}.")
+    check_count("draws", draws, 1)
 
 
 def _column_order(p: Any, q: Any) -> list[int]:

@@ -10,6 +10,7 @@ from scipy.special import ndtr
 from suffice.core.domains import normalized
 from suffice.core.errors import ModelError
 from suffice.core.types import Data, Floats, Ints, Seed
+from suffice.inference.arguments import check_count
 from suffice.models.classifier import Classifier
 
 
@@ -62,8 +63,7 @@ def mahalanobis(first: Any, second: Any) -> float:
 
 
 def _draw(truth: Classifier, n: int, rng: np.random.Generator) -> tuple[Any, Ints]:
-    if not isinstance(n, int | np.integer) or n < 2:
-        raise ModelError(f"The number of rows must be a whole number, 2 or more, not {n!r}.")
+    check_count("The number of rows", n, 2)
     counts = rng.multinomial(n, normalized(truth.priors))
     rows = np.concatenate(
         [m.sample(count, rng) for m, count in zip(truth.models, counts, strict=True)]
@@ -107,8 +107,7 @@ def split_error(
     A copy trained on `draws` rows stands for the best that its form allows, and `repeats` copies on
     `n` rows each give the mean error. All are scored on the same rows, by the true probabilities.
     """
-    if not isinstance(repeats, int | np.integer) or repeats < 2:
-        raise ModelError(f"repeats must be a whole number, 2 or more, not {repeats!r}.")
+    check_count("repeats", repeats, 2)
     truth, rng = _truth(classes, priors), np.random.default_rng(seed)
     rows, _ = _draw(truth, draws, rng)
     chances = truth.predict_proba(rows)

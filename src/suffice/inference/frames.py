@@ -23,7 +23,13 @@ class Tabular:
         """As a frame of "pandas", "polars" or "pyarrow": by default the first that is installed."""
         return to_frame(self._columns(), library)
 
-    def _repr_html_(self) -> str:
+    @property
+    def _has_table(self) -> bool:
+        return True
+
+    def _repr_html_(self) -> str | None:
+        if not self._has_table:
+            return None
         heading, *notes = map(
             html.escape, [repr(self).partition("\n")[0], *getattr(self, "notes", ())]
         )

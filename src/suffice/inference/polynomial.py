@@ -14,6 +14,7 @@ from suffice.core.text import estimate_text, table
 from suffice.core.types import Data, Floats
 from suffice.data.arrays import as_column, as_floats
 from suffice.data.tables import read_matrix
+from suffice.inference.arguments import check_choice
 from suffice.models.polynomial import Polynomial
 
 _CRITERIA = {"bic": "BIC", "aic": "AIC", "cv": "cross-validation"}
@@ -125,8 +126,7 @@ def fit_polynomial(
     >>> sf.fit_polynomial(range(6), [1.1, 2.9, 5.0, 7.1, 8.9, 11.0]).degree
     1
     """
-    if by not in _CRITERIA:
-        raise ModelError(f"The criterion must be one of {list(_CRITERIA)}, not {by!r}.")
+    check_choice("criterion", by, tuple(_CRITERIA))
     if degree is not None and max_degree is not None:
         raise ModelError("Give degree to fix it, or max_degree to choose it, but not both.")
     x, y, weights, n_missing = _read(x, y, weights)

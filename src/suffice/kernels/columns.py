@@ -19,8 +19,8 @@ def _place(a: Floats, b: Floats, c: Floats, d: Floats, out: Floats, first: int) 
 
 
 def side_by_side(columns: Sequence[Floats]) -> Floats:
-    if (width := len(columns)) < _AT_ONCE:
-        return np.stack(columns, axis=1)
+    """Of four columns or more."""
+    width = len(columns)
     out = np.empty((len(columns[0]), width))
     for first in range(0, width, _AT_ONCE):
         # The last group may overlap the one before.

@@ -172,3 +172,10 @@ def mixed_moments(weighted: list[tuple[float, Any]]) -> tuple[float, ...]:
     offsets, thirds = means - mean, np.where(variances > 0, skews * variances**1.5, 0.0)
     var = np.dot(weights, variances + offsets**2)
     return mean, var, np.dot(weights, thirds + 3 * offsets * variances + offsets**3) / var**1.5
+
+
+def members_of(model: Any) -> list[Any]:
+    """A mixture's components, through every level; or the model alone."""
+    if not hasattr(model, "components"):
+        return [model]
+    return [leaf for child in model.components for leaf in members_of(child)]

@@ -42,13 +42,9 @@ def report(
 
 def _data_facts(scene: Scene) -> list[str]:
     counted = scene.fit or scene.result
-    if not hasattr(counted, "n_missing"):
+    if not (hasattr(counted, "n") and hasattr(counted, "n_missing")):
         return []
-    return (
-        [f"{counted.n:,.10g} rows, with {counted.n_missing:,} missing values."]
-        if hasattr(counted, "n")
-        else []
-    )
+    return [f"{counted.n:,.10g} rows, with {counted.n_missing:,} missing values."]
 
 
 def write_report(
@@ -62,7 +58,7 @@ def write_report(
     notes = [*getattr(shown, "notes", []), *warnings]
     if isinstance(scene.result, Comparison):
         notes = scene.result.notes + notes
-    tabular = isinstance(shown, Tabular) and shown._repr_html_() is not None
+    tabular = isinstance(shown, Tabular) and shown._has_table
     pages = Environment(loader=PackageLoader("suffice.present", ""), autoescape=True)
     page = pages.get_template("report.html").render(
         title=title,

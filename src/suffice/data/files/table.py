@@ -115,8 +115,6 @@ class Table:
         """A column of Parquet as a frame would give it: no digit lost, and no text respelt."""
         j = self._position(name)
         column, kind = self.columns[j], self.columns[j].type
-        if pa.types.is_floating(kind):
-            return to_floats(column)
         if pa.types.is_dictionary(kind):
             column = column.cast(kind := kind.value_type)
         if pa.types.is_boolean(kind):

@@ -28,13 +28,6 @@ def require_parametric(model: Any) -> None:
             )
 
 
-def members_of(model: Any) -> list[Any]:
-    """A mixture's components, through every level; or the model alone."""
-    if not hasattr(model, "components"):
-        return [model]
-    return [leaf for child in model.components for leaf in members_of(child)]
-
-
 def own_blanks(node: Any) -> list[str]:
     """Without those of its children, or one that follows from the others."""
     names = node._declared if hasattr(node, "_children") else node.params

@@ -15,7 +15,6 @@ from suffice.families.von_mises import VonMises
 from suffice.inference.bayes.beliefs import Product, Single
 from suffice.inference.bayes.blanks import (
     domain_bounds,
-    members_of,
     nodes,
     own_blanks,
     pattern_of,
@@ -24,6 +23,7 @@ from suffice.inference.bayes.blanks import (
 from suffice.inference.bayes.observed import Moves, Observed
 from suffice.inference.bayes.space import Axes, Covariances, Interval, Probabilities, Space
 from suffice.inference.result import Options
+from suffice.models.mixture import members_of
 
 
 def data_bounds(template: Any, observed: Observed) -> dict[str, tuple[float, float]]:

@@ -1,7 +1,6 @@
 """The MAP estimate: the mode of likelihood × prior. A blank that has no prior is flat."""
 
 import math
-from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -23,6 +22,7 @@ from suffice.inference.bayes.priors import Stated, beliefs_of, or_flat
 from suffice.inference.bayes.routes import enumerated, exactly
 from suffice.inference.em_fit import fit_by_em
 from suffice.inference.result import Estimate, Options
+from suffice.inference.uncertainty.chart import flattened
 from suffice.models.latent import Latent
 
 #: The curvature of more free numbers takes too many likelihoods.
@@ -113,22 +113,19 @@ def _covariance(template: Any, prior: Product, observed: Observed, model: Any) -
     frame = np.eye(space.size) / (1 + observed.n) ** 0.5
     peak = climb(space.log_height, np.zeros(space.size), frame, 0.01, 8)
     steps = peak.centre + np.vstack([peak.frame.T, -peak.frame.T]) * 1e-3
-    flat = np.array([_flat(template.fill(**space.params_at(u)), template.blanks) for u in steps])
+    models = (template.fill(**space.params_at(u)) for u in steps)
+    flat = np.array([flattened(own.params, template.blanks) for own in models])
     slopes = (flat[: space.size] - flat[space.size :]) / 2e-3
     slopes[:, _certain(model, template.blanks) & slopes.any(axis=0)] = np.nan
     # At the end of a prior's range, there is a slope and no curvature.
     return unknown if _pressed(space, model) else slopes.T @ slopes
 
 
-def _flat(model: Any, names: Sequence[str]) -> Floats:
-    return np.concatenate([model.params[name] for name in names], axis=None)
-
-
-def _certain(model: Any, names: Sequence[str]) -> Any:
+def _certain(model: Any, names: tuple[str, ...]) -> Any:
     """Which numbers are probabilities of 0 or 1, where curvature gives no error."""
     sizes = [np.size(model.params[name]) for name in names]
     shares = np.repeat([isinstance(model._domains[name], Simplex) for name in names], sizes)
-    return shares & (abs(_flat(model, names) - 0.5) > 0.5 - 1e-9)
+    return shares & (abs(flattened(model.params, names) - 0.5) > 0.5 - 1e-9)
 
 
 def _pressed(space: Any, model: Any) -> bool:

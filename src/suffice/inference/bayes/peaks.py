@@ -13,10 +13,9 @@ from suffice.core.errors import FitError
 from suffice.core.types import Floats
 from suffice.families.own import OwnFamily
 from suffice.inference.bayes.beliefs import Joint, Single
-from suffice.inference.bayes.blanks import members_of
 from suffice.inference.bayes.labels import relabelled
 from suffice.inference.bayes.space import Interval, Space
-from suffice.models.mixture import Mixture
+from suffice.models.mixture import Mixture, members_of
 
 Surface = Callable[[Floats], Floats]
 #: A peak with this much less log mass than the best adds nothing.

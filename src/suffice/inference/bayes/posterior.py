@@ -14,6 +14,7 @@ from suffice.data.censored import Censored
 from suffice.data.streams.sources import is_stream
 from suffice.families.distribution import Distribution
 from suffice.families.summary import Summary
+from suffice.inference.arguments import check_count
 from suffice.inference.bayes.beliefs import Improper
 from suffice.inference.bayes.charts import data_bounds
 from suffice.inference.bayes.defaults import with_defaults
@@ -178,8 +179,7 @@ class Posterior(Tabular):
     @np.errstate(all="ignore")
     def sample(self, n: int, seed: Seed = None) -> list[Any]:
         """Draw `n` filled models."""
-        if not isinstance(n, int | np.integer) or n < 0:
-            raise ModelError(f"The number of draws must be a whole number, 0 or more, not {n!r}.")
+        check_count("The number of draws", n, 0)
         drawn = self._solution.draw(np.random.default_rng(seed), int(n)) if n else {}
         return [self.template.fill(**params) for params in each(drawn)]
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from suffice.core.text import estimate_text, table
+from suffice.core.text import estimate_text, interval_text, table
 from suffice.families.square_root import SquareRoot
 from suffice.inference.bayes.beliefs import Improper, Index
 from suffice.inference.bayes.priors import names_of
@@ -47,10 +47,8 @@ def entries(posterior: Any, level: float) -> Iterator[tuple[Any, ...]]:
 
 def _lines(posterior: Any, level: float, beside: Fit | None) -> Iterator[list[str]]:
     for name, at, label, mean, sd, low, high in entries(posterior, level):
-        unit = sd if math.isfinite(sd) else (high - low) / 4
-        ends = (estimate_text(end, unit).partition(" ")[0] for end in (low, high))
         line = [label, estimate_text(mean, sd) if math.isfinite(mean) else str(mean)]
-        line.append(" to ".join(ends))
+        line.append(interval_text(low, high, sd))
         if beside:
             line.append(estimate_text(*_at(at, beside.params[name], beside.se[name])))
         yield line

@@ -26,6 +26,7 @@ from suffice.inference.checking.distances import (
 )
 from suffice.inference.fit import estimate_from
 from suffice.inference.result import Fit
+from suffice.models.mixture import members_of
 
 #: At this many exact values the statistics have their limiting distributions.
 _LIMITING = 2000
@@ -145,7 +146,7 @@ class _Trial:
             f"The values are rounded to steps of {step:.6g}. The p-values allow for that, by "
             "comparing the cdfs only between steps."
         )
-        members = _leaves(self.template)
+        members = members_of(self.template)
         low, high = min(m._support.low for m in members), max(m._support.high for m in members)
         # A value is never recorded at an end of the support that the data do not show.
         below = max(np.ceil((values[0] - low) / step - 1e-6) - 1, 0)
@@ -210,7 +211,7 @@ def _check_testable(fit: Fit) -> None:
         )
     if not model._parametric:
         raise ModelError(f"{model.name} has no fixed form, so there is none to test.")
-    angles = any(isinstance(leaf, VonMises) for leaf in _leaves(model))
+    angles = any(isinstance(leaf, VonMises) for leaf in members_of(model))
     if angles and (not isinstance(model, VonMises) or fit._rows().censored):
         raise ModelError(
             "The tests of fit take angles only for one VonMises, and uncensored. Compare models "
@@ -220,11 +221,6 @@ def _check_testable(fit: Fit) -> None:
         raise FitError(f"This fit cannot be tested. {' '.join(fit._doubts)}")
     if getattr(fit._source, "labels", None) is not None:
         raise ModelError("A fit with labels cannot be tested. Test each component on its own rows.")
-
-
-def _leaves(model: Any) -> list[Any]:
-    """The families in a mixture, however deep; or the model itself."""
-    return [leaf for own in getattr(model, "components", ()) for leaf in _leaves(own)] or [model]
 
 
 def _common_step(values: Floats, least: float) -> float | None:

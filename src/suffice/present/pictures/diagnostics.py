@@ -10,7 +10,7 @@ from suffice.data.empirical import empirical_masses
 from suffice.data.intake import informative
 from suffice.data.rows import Rows
 from suffice.families.categorical import Categorical
-from suffice.families.von_mises import VonMises
+from suffice.inference.checking.distances import unrolled
 from suffice.inference.compare import Comparison
 from suffice.models.mixture import Mixture
 from suffice.present.pictures.scene import DATA_COLOUR, Scene, as_text, name_axes, thinned
@@ -41,10 +41,8 @@ def diagnostics(scene: Scene) -> list[Any]:
         [fit.model for fit in result.fits[:_CURVES]] if isinstance(result, Comparison) else [best]
     )
     rows: Any = scene.rows
-    if isinstance(best, VonMises) and rows.upper is None:
-        rows = Rows(
-            best.loc + (rows.values - best.loc + np.pi) % (2 * np.pi) - np.pi, rows.given_weights
-        )
+    if rows.upper is None:
+        rows = Rows(unrolled(best, rows.values), rows.given_weights)
     lower, upper, shares = empirical_masses(rows, bool(best._discrete))
     if best._layout[0] == "symbol":
         symbols = list(best._layout[1])
