@@ -1,11 +1,21 @@
 """Timing, and the table that every benchmark prints."""
 
+import math
+import os
+import re
 import statistics
 import subprocess
 import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+
+import numpy as np
+
+#: Every public call is timed on these numbers of rows.
+SIZES = 100, 1_000_000
+#: A pattern, to time only the calls that match it.
+ONLY = os.environ.get("ONLY")
 
 
 @dataclass
@@ -18,6 +28,8 @@ class Row:
     floor: float | None = None
     #: Seconds by which ours may trail and still meet the floor.
     slack: float = 0.0
+    #: A call that takes less than this has no floor.
+    exempt: float = 0.0
 
     @property
     def ratio(self) -> float:
@@ -25,9 +37,12 @@ class Row:
 
     @property
     def short(self) -> bool:
-        return self.floor is not None and self.ours > self.peer / self.floor + self.slack
+        allowed = math.inf if self.floor is None else self.peer / self.floor + self.slack
+        return self.ours > max(allowed, self.exempt)
 
     def __str__(self) -> str:
+        if not self.peer_name:
+            return f"| {self.work} | {self.ours * 1e3:.4g} | | | | |"
         floor = "" if self.floor is None else f"{self.floor:g}×"
         floor += f" or within {self.slack * 1e3:g} ms" * (self.slack > 0) + " MISSED" * self.short
         times = f"{self.ours * 1e3:.4g} | {self.peer_name} | {self.peer * 1e3:.4g}"
@@ -52,9 +67,36 @@ def timed(work: Callable[[], object], budget: float = 0.5) -> tuple[float, objec
     return statistics.median(times), result
 
 
+def in_turns(*works: Callable[[], object], budget: float = 0.5) -> list[float]:
+    """The median time of each. They take turns, so a slow spell of the machine hits all alike."""
+    for work in works:
+        work()
+    rounds: list[list[float]] = []
+    while len(rounds) < 3 or (sum(map(sum, rounds)) < budget and len(rounds) < 500):
+        rounds.append([once(work) for work in works])
+    return [statistics.median(times) for times in zip(*rounds, strict=True)]
+
+
+def beside(work, n, ours, peer_name=None, peer=None, *data, agree=True, part=None, atol=0.0):
+    """A public call beside its peer, if it has one. Both are given `data`.
+
+    With `part`, the peer is timed on that many rows, and scaled.
+    """
+    work = f"{work}, n={n:,}"
+    if ONLY and not re.search(ONLY, work):
+        return None
+    if peer is None:
+        return Row(work, in_turns(lambda: ours(*data), budget=0.2)[0], "", math.nan)
+    fewer = [own[:part] for own in data] if part else data
+    if agree:
+        np.testing.assert_allclose(ours(*fewer), peer(*fewer), 1e-6, atol, err_msg=work)
+    mine, theirs = in_turns(lambda: ours(*data), lambda: peer(*fewer), budget=0.2)
+    return Row(work, mine, peer_name, theirs * n / min(part or n, n), 1, exempt=2e-4)
+
+
 def command_row(work, ours, peer_name, peer, floor=1):
     def run(*arguments):
         return lambda: subprocess.run([sys.executable, *arguments], check=True, capture_output=True)
 
-    mine, theirs = timed(run("-m", "suffice", *ours), 3)[0], timed(run("-c", peer), 3)[0]
+    mine, theirs = in_turns(run("-m", "suffice", *ours), run("-c", peer), budget=8)
     return Row(work, mine, peer_name, theirs, floor)

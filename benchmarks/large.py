@@ -4,7 +4,7 @@ python benchmarks/large.py FOLDER [GIGABYTES]
 """
 
 import pickle
-import resource
+import re
 import subprocess
 import sys
 import time
@@ -48,7 +48,9 @@ def fit(kind, *paths):
     run(sf.scan(paths[0], COLUMNS))
     start = time.perf_counter()
     steps = getattr(run(sf.scan(paths, COLUMNS)), "n_iter", 0)
-    print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss, steps)
+    seconds = time.perf_counter() - start
+    # getrusage would count the parent's peak too.
+    print(seconds, re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0], steps)
 
 
 def memory_and_scaling(paths):

@@ -2,7 +2,7 @@
 
 import emcee
 import numpy as np
-from harness import Row, once, timed
+from harness import Row, in_turns, once, timed
 from scipy.special import gammaln
 
 import suffice as sf
@@ -24,9 +24,9 @@ LOGLIKS = {
 
 def conjugate_row(truth, template, prior, n, seed):
     x = truth.sample(n, seed)
-    ours, post = timed(lambda: sf.posterior(template, x, prior))
-    assert post.route == "conjugate"
-    theirs = timed(lambda: sf.fit(template, x))[0]
+    assert sf.posterior(template, x, prior).route == "conjugate"
+    works = lambda: sf.posterior(template, x, prior), lambda: sf.fit(template, x)
+    ours, theirs = in_turns(*works, budget=2)
     return Row(f"conjugate {truth.name}, n={n:,}", ours, "our own ML fit", theirs, 1 / 1.2)
 
 

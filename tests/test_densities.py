@@ -113,7 +113,7 @@ def test_bandwidths_follow_the_units_and_resist_bad_data(rng, rule):
 
 def test_missing_cells_are_integrated_out_and_every_row_is_used(rng):
     x = rng.multivariate_normal([0, 0], [[1, 0.8], [0.8, 1]], 1000)
-    seen = pd.DataFrame(x, columns=["a", "b"])
+    seen = pd.DataFrame(x, columns=["a", "b"], copy=True)
     seen.loc[(seen.a > 0) & (rng.random(1000) < 0.7), "b"] = np.nan
     model = kde(seen, [0.2, 0.3])
     assert seen.b.mean() < -0.25

@@ -60,7 +60,7 @@ class Source:
             for number, file in enumerate(self.files):
                 if sorted(file.head.names) != sorted(self.table.names):
                     raise DataError(f"{file.name} has other columns than {self.files[0].name}.")
-                pieces = file.pieces(len(self.table.names))
+                pieces = file.pieces(2 * len(self.table.names))
                 for at, piece in enumerate(pieces):
                     progress.show(f"{file.name}, {at / len(pieces):.0%}")
                     for table in piece(None):

@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from suffice.core.dot import dot
+from suffice.core.dot import dot, dot_of_squares, total
 from suffice.core.special import log_gap
 from suffice.core.types import Floats
 
@@ -56,14 +56,14 @@ class Moments:
 
     @classmethod
     def of(cls, x: Floats, weights: Floats) -> Self:
-        n = float(weights.sum())
+        n = total(weights)
         if n == 0:
             return cls(0.0, 0.0, 0.0)
         rough = dot(x, weights) / n
         deviation = x - rough
         shift = dot(deviation, weights) / n
-        deviation *= deviation
-        return cls._at(n, rough, shift, max(dot(deviation, weights) / n - shift * shift, 0.0))
+        var = dot_of_squares(deviation, weights) / n - shift * shift
+        return cls._at(n, rough, shift, max(var, 0.0))
 
     @classmethod
     def _at(cls, n: float, origin: float, shift: float, var: float) -> Self:
@@ -105,6 +105,13 @@ class Scatters:
     @property
     def n(self) -> float:
         return float(self.counts.sum())
+
+    def are_within(self, limit: float) -> bool:
+        """Whether every cell behind them is sure to have been a number, and below `limit`."""
+        diagonal = self.scatters.shape[2] == 1
+        squares = self.scatters[..., 0] if diagonal else self.scatters.diagonal(0, 1, 2)
+        with np.errstate(all="ignore"):
+            return bool((np.sqrt(squares) + abs(self.means)).max() < limit)
 
     def without(self, part: Self) -> Self:
         """The moments of the rest, given those of a part."""
@@ -151,7 +158,7 @@ class Centred:
 
     @classmethod
     def of(cls, x: Floats, weights: Floats) -> Self:
-        n = float(weights.sum())
+        n = total(weights)
         if n == 0:
             return cls(0.0, 1.0, 0.0)
         mean = dot(x, weights) / n
@@ -198,9 +205,7 @@ class Extent:
     @classmethod
     def of(cls, x: Floats, weights: Floats) -> Self:
         x = x[weights > 0]
-        return cls(
-            float(weights.sum()), float(x.min(initial=np.inf)), float(x.max(initial=-np.inf))
-        )
+        return cls(total(weights), float(x.min(initial=np.inf)), float(x.max(initial=-np.inf)))
 
     def __add__(self, other: Self) -> Self:
         return type(self)(self.n + other.n, min(self.low, other.low), max(self.high, other.high))
@@ -212,7 +217,7 @@ class Sample:
     def __init__(self, values: Floats, weights: Floats) -> None:
         self.values = values
         self.weights = weights
-        self.n = float(weights.sum())
+        self.n = total(weights)
 
     @classmethod
     def of(cls, x: Floats, weights: Floats) -> Self:

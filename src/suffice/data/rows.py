@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from suffice.core.caching import cached_property
+from suffice.core.dot import ones
 from suffice.core.types import Floats, Ints, Weights
 from suffice.data.reduce import reduce
 
@@ -21,9 +22,6 @@ _CELLS, _SHORTEST = 262_144, 1024
 # Until it has freed one large array, glibc returns each block's temporaries to the system and
 # faults them in again, which makes a pass four times slower.
 np.empty(2**21)
-
-_ONES = np.ones(_BLOCK)
-_ONES.flags.writeable = False
 
 
 @dataclass
@@ -116,7 +114,7 @@ class Rows:
     def weights(self) -> Floats:
         if self.given_weights is not None:
             return self.given_weights
-        return _ONES[: len(self)] if len(self) <= len(_ONES) else np.ones(len(self))
+        return ones(len(self))
 
     @property
     def n(self) -> float:

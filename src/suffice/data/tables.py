@@ -111,9 +111,19 @@ def _stacked(columns: list[Floats]) -> Floats:
     # A narrow table, such as a regression's, would gain less than loading Numba costs.
     if len(columns) < 4:
         return np.stack(columns, axis=1)
-    from suffice.kernels.columns import side_by_side
+    from suffice.kernels.columns import ColumnSet
 
-    return side_by_side(columns)
+    source, out = ColumnSet(columns), np.empty((len(columns[0]), len(columns)))
+    Rows(out).reduce_spans(lambda _, span: [source.place(span, out)], len(columns))
+    return out
+
+
+def unchecked_columns(data: Data, columns: Columns, dimension: int | None) -> list[Floats] | None:
+    """As `unchecked`, for a frame of numbers, whose columns are left where they are."""
+    if not column_names(data):
+        return None
+    found = list(map(as_array, select(data, columns, dimension)))
+    return found if all(own.dtype.kind in "fiub" and own.ndim == 1 for own in found) else None
 
 
 def unchecked(data: Data, dimension: int | None = None) -> Rows | None:

@@ -1,6 +1,5 @@
 """What every distribution offers, and the little that each must supply."""
 
-import math
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from numbers import Integral
 from typing import Any, ClassVar, Self
@@ -10,7 +9,7 @@ import numpy as np
 from suffice.banks.bank import Bank, Context, make_bank
 from suffice.banks.leaf import LeafBank
 from suffice.core.caching import cached_property
-from suffice.core.dot import dot
+from suffice.core.dot import LONGEST_BLOCK, dot
 from suffice.core.errors import ModelError
 from suffice.core.information import Covariance
 from suffice.core.model import Model
@@ -95,6 +94,12 @@ class Distribution(Model):
         model, rows, n_missing = self._prepare(data, weights)
         return model._summary_of(rows, n_missing)
 
+    def _summary_of_batch(self, data: Data, weights: Data) -> Summary:
+        rows, n_missing = self._to_fit(data, weights, None, part=True)
+        # Batches already share the threads, which would queue for the GIL between shorter blocks.
+        rows.is_block = len(rows) <= LONGEST_BLOCK
+        return self._summary_of(rows, n_missing)
+
     def _summary_of(self, rows: Rows, n_missing: int) -> Summary:
         if rows.censored or rows.gaps:
             kind = "Censored values" if rows.censored else "Rows with missing cells"
@@ -105,7 +110,7 @@ class Distribution(Model):
         # A statistic that keeps values must not follow later changes to the caller's array.
         with np.errstate(all="ignore"):
             statistic = (rows if self._one_pass else rows.copy()).summarize(self._summarize)
-        extent = rows.extent if rows.values.ndim == 1 else (math.inf, -math.inf)
+        extent = rows.extent if rows.values.ndim == 1 else Summary.extent
         return Summary(self, statistic, n_missing, extent, rows.dimension)
 
     @property

@@ -10,9 +10,12 @@ from suffice.core.errors import FitError, ModelError
 from suffice.core.information import Covariance
 from suffice.core.model import parameter, setting
 from suffice.core.statistics import Scatters
-from suffice.core.types import Floats
-from suffice.families.elliptical import Elliptical
+from suffice.core.types import Data, Floats
+from suffice.data.arrays import LARGEST
+from suffice.data.tables import unchecked_columns
+from suffice.families.elliptical import MOST_COLUMNS, Elliptical
 from suffice.families.normal import bessel_correction
+from suffice.families.summary import Summary
 
 STRUCTURES = "full", "diag", "spherical"
 
@@ -92,6 +95,16 @@ class MultivariateNormal(Elliptical):
         from suffice.kernels.gaussian import plain_moments
 
         return Scatters(*plain_moments(x, weights[None], self.structure == "full"))
+
+    def _summary_of_batch(self, data: Data, weights: Data) -> Summary:
+        from suffice.kernels.columns import ColumnSet
+
+        columns = weights is None and unchecked_columns(data, self._columns, self._dimension)
+        if columns and len(columns) <= MOST_COLUMNS:
+            stats = Scatters(*ColumnSet(columns).moments(self.structure == "full"))
+            if stats.are_within(LARGEST):
+                return Summary(self, stats, 0, dimension=len(columns))
+        return super()._summary_of_batch(data, weights)
 
     def _estimate(self, stats: Scatters) -> Self:
         from suffice.banks.spread import Spread

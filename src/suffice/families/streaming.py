@@ -64,9 +64,8 @@ def summary_of(model: Any, stream: Stream) -> Summary:
 
 def _summarized(model: Any, batch: Batch) -> Summary:
     with batch.naming_places():
-        model = model._bind(*as_given(model, batch))
-    rows = read_batch(model, batch)
-    return model._summary_of(rows, rows.n_missing)
+        given = as_given(model, batch)
+        return model._bind(*given)._summary_of_batch(*given)
 
 
 def in_one_pass(model: Any, stream: Stream) -> Summary | None:

@@ -1,5 +1,6 @@
 """A sufficient statistic, with what is needed to merge it safely and to read it."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, fields, is_dataclass
 from typing import Any, Self
@@ -22,8 +23,8 @@ class Summary:
     template: Any
     statistic: Any
     n_missing: int
-    #: The smallest and largest value.
-    extent: tuple[float, float]
+    #: The smallest and largest value, of one variable.
+    extent: tuple[float, float] = (math.inf, -math.inf)
     dimension: int = 1
 
     @property

@@ -73,8 +73,7 @@ def finite_moments(rows: Rows, k: int) -> Scatters | None:
         return None
     with np.errstate(all="ignore"):
         stats = moments_of(rows, k)
-        sizes = stats.scatters.diagonal(0, 1, 2) + stats.means**2
-    return stats if (sizes < LARGEST**2).all() else None
+    return stats if stats.are_within(LARGEST) else None
 
 
 def moments_of(rows: Rows, k: int) -> Scatters:

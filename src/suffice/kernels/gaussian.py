@@ -11,7 +11,7 @@ import numpy as np
 from suffice.core.types import Floats, Ints
 from suffice.kernels.compiler import frozen, kernel
 from suffice.kernels.gaps import complete, find_gaps, gap_scratch
-from suffice.kernels.gaussian_tiles import add_exponents, add_moments, transpose
+from suffice.kernels.gaussian_tiles import add_exponents, add_moments, mirror, transpose
 from suffice.kernels.posterior import copy_in, copy_out, normalize
 from suffice.kernels.strips import TILE, WIDTH, aligned, splat, store
 
@@ -82,9 +82,7 @@ def _pass(
             own = lines[j : j + 1]
             counts[j] = add_moments(tile, count, own, counts[j], centres[j], scatters[j], work)
     for j in range(len(scatters)):
-        for a in range(scatters.shape[2]):
-            for b in range(a):
-                scatters[j, b, a] = scatters[j, a, b]
+        mirror(scatters[j])
     return loglik
 
 

@@ -144,6 +144,14 @@ def add_moments(
 
 
 @helper
+def mirror(scatter: Floats) -> None:
+    """Copy the lower triangle to the upper."""
+    for a in range(scatter.shape[1]):
+        for b in range(a):
+            scatter[b, a] = scatter[a, b]
+
+
+@helper
 def _add_products(work: Floats, count: int, weights: Floats, pull: float, scatter: Floats) -> None:
     """Add weighted products of the centred lines, two by two. Each ends with its mean's jump."""
     d = len(scatter)

@@ -10,6 +10,7 @@ import numpy as np
 
 from suffice.core.types import Floats, Ints
 from suffice.kernels.compiler import frozen, helper, kernel
+from suffice.kernels.gaussian_tiles import mirror
 from suffice.kernels.strips import SHORT, WIDTH, aligned, load, load_short, splat, store
 
 _ROWS = 127
@@ -89,10 +90,7 @@ def _grouped(
                 store(means, j, at, load(means, j, at) + jump * share)
             _add_products(rows, count + 1, d, scatters[j * size : (j + 1) * size])
             counts[j] += added
-        own = scatters[j * size : (j + 1) * size]
-        for a in range(d):
-            for b in range(a):
-                own[b, a] = own[a, b]
+        mirror(scatters[j * size : (j + 1) * size])
 
 
 def grouped_moments(

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from suffice.core.types import Floats, Mask
 
 Column: TypeAlias = "pa.Array | pa.ChunkedArray"
-TEXT = pa.large_string()
+TEXT, _FLOAT, _NAN = pa.large_string(), pa.float64(), np.array([np.nan])
 
 
 def from_texts(texts: Iterable[str]) -> pa.Array:
@@ -51,7 +51,7 @@ def blank_out(column: Column, where: Column) -> Column:
 
 def to_floats(column: Column) -> Floats:
     """NaN for null. Raises `ArrowInvalid` if the column has text that is not a plain number."""
-    return _gather(_as(column, pa.float64()), np.array([np.nan]))
+    return _gather(_as(column, _FLOAT), _NAN)
 
 
 def to_integers(column: Column) -> NDArray:
@@ -77,7 +77,7 @@ def _gather(column: Column, filler: NDArray) -> NDArray:
         column = column.fill_null(
             pa.Array.from_buffers(column.type, 1, [None, pa.py_buffer(filler)])[0]
         )
-    chunks = [chunk for chunk in getattr(column, "chunks", [column]) if len(chunk)]
+    chunks = filter(len, getattr(column, "chunks", [column]))
     parts = [
         np.frombuffer(chunk.buffers()[1], filler.dtype, chunk.offset + len(chunk))[chunk.offset :]
         for chunk in chunks

@@ -16,6 +16,7 @@ from urllib.parse import unquote
 import numpy as np
 import pyarrow as pa
 
+from suffice.core.dot import LONGEST_BLOCK
 from suffice.core.errors import DataError
 from suffice.data.files.arrow import TEXT, from_numpy, literal
 from suffice.data.files.delimited import Dialect, count_lines, decoding, to_utf8
@@ -33,7 +34,7 @@ from suffice.data.files.table import Table, loose
 from suffice.data.threads import thread_count
 
 #: The bytes of text in a piece; and the numbers in a batch, and in a piece, of Parquet.
-TEXT_BYTES, _BATCH_CELLS, _PIECE_CELLS = 2**23, 2**19, 2**21
+TEXT_BYTES, _BATCH_CELLS, _PIECE_CELLS = 2**23, 2**20, 2**21
 _NO_KEY = "__HIVE_DEFAULT_PARTITION__"
 
 #: From the positions of the columns that are needed, or None for all, to tables.
@@ -97,6 +98,7 @@ class File:
         return table
 
     def pieces(self, width: int) -> list[Piece]:
+        """For work that holds about `width` numbers per row."""
         if self.kind == "whole":
             return [self._whole]
         if self.kind == "text":
@@ -105,8 +107,9 @@ class File:
         rows = self.batch_rows or _PIECE_CELLS // width
         starts = np.flatnonzero(np.diff(firsts[:-1] // rows, prepend=-1)).tolist()
         ends = [*starts[1:], len(self.groups)]
+        batch = self.batch_rows or min(max(_BATCH_CELLS // width, 256), LONGEST_BLOCK)
         return [
-            partial(self._parquet, range(a, b), int(firsts[a]) + 1)
+            partial(self._parquet, range(a, b), int(firsts[a]) + 1, batch)
             for a, b in zip(starts, ends, strict=False)
         ]
 
@@ -119,10 +122,11 @@ class File:
     def _whole(self, _: list[int] | None) -> Iterator[Table]:
         yield self.head
 
-    def _parquet(self, groups: range, first: int, used: list[int] | None) -> Iterator[Table]:
+    def _parquet(
+        self, groups: range, first: int, rows: int, used: list[int] | None
+    ) -> Iterator[Table]:
         names = [self.head.header[j] for j in used or ()]
         names = [name for name in names if name not in self.keys]
-        rows = self.batch_rows or max(_BATCH_CELLS // len(used or self.head.names), 256)
         with naming_file(self.name), parquet_file(self.path) as parquet:
             for batch in parquet.iter_batches(rows, groups, names or None, thread_count() > 1):
                 yield self._table(stored_grid(pa.table(batch), first))

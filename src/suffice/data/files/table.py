@@ -37,6 +37,18 @@ def loose(name: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split()).removeprefix("# ")
 
 
+@lru_cache(8)
+def _index(header: tuple[str, ...]) -> tuple[list[str], dict[str, list[int]], dict[str, list[int]]]:
+    """The names, and the positions of each as it is and loosely. Every batch of a file asks."""
+    names = [cells.as_label(name) or f"column {j + 1}" for j, name in enumerate(header)]
+    exact: dict[str, list[int]] = {}
+    alike: dict[str, list[int]] = {}
+    for j, name in enumerate(names):
+        exact.setdefault(name, []).append(j)
+        alike.setdefault(loose(name), []).append(j)
+    return names, exact, alike
+
+
 def is_number_type(column: Column) -> bool:
     tests = (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal)
     return any(test(column.type) for test in tests)
@@ -47,8 +59,8 @@ class Table:
 
     def __init__(self, grid: Grid, decimal: Decimal, origin: os.stat_result | None) -> None:
         self.columns: list[Column] = grid.body.columns
-        given = [cells.as_label(name) for name in grid.header or [""] * len(self.columns)]
-        self.names = [name or f"column {j + 1}" for j, name in enumerate(given)]
+        names, self._exact, self._loose = _index(tuple(grid.header or [""] * len(self.columns)))
+        self.names = list(names)
         #: The names as the file has them, for writing it again.
         self.header = grid.header or self.names
         self.n_rows: int = len(grid.body)
@@ -62,11 +74,6 @@ class Table:
         self.used: set[int] = set()
         #: In a piece of a file, the columns that hold numbers at its top.
         self.numeric_above: list[str] | None = None
-        self._exact: dict[str, list[int]] = {}
-        self._loose: dict[str, list[int]] = {}
-        for j, name in enumerate(self.names):
-            self._exact.setdefault(name, []).append(j)
-            self._loose.setdefault(loose(name), []).append(j)
 
     def find(self, name: str) -> str:
         """The column's own name, given exactly or in another case or spacing."""
@@ -115,6 +122,8 @@ class Table:
         """A column of Parquet as a frame would give it: no digit lost, and no text respelt."""
         j = self._position(name)
         column, kind = self.columns[j], self.columns[j].type
+        if pa.types.is_floating(kind):
+            return to_floats(column)
         if pa.types.is_dictionary(kind):
             column = column.cast(kind := kind.value_type)
         if pa.types.is_boolean(kind):

@@ -90,7 +90,8 @@ def tables_of(files: Sequence[File], reader: Reader) -> Stream:
         file.head.used.clear()
         data, extras = _read(reader, file, file.head)
         used = sorted(file.head.used)
-        for piece in file.pieces(len(used) or 1):
+        # Rows are copied again as they are sorted into sequences.
+        for piece in file.pieces((len(used) or 1) * (3 if "sequence" in extras else 1)):
             pieces.append(partial(_batches, file, piece, used, reader, number, sources))
     return Stream(pieces or [list], column_names(data), extras)
 
