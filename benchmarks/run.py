@@ -19,6 +19,8 @@ SUITES = [
     "posteriors",
     "batches",
     "commands",
+    "formulas",
+    "calls",
 ]
 #: These pin OpenBLAS to older, slower kernels, which would flatter us against peers that use it.
 PINS = {"OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"}
@@ -40,11 +42,11 @@ def main():
     for name in options.suites:
         suite, ratios = importlib.import_module(name), []
         print(f"\n{name}, seed {seed}\n\n{HEADER}")
-        for row in (suite.fresh_rows if options.fresh else suite.rows)(seed):
+        for row in filter(None, (suite.fresh_rows if options.fresh else suite.rows)(seed)):
             print(row, flush=True)
-            ratios.append(row.ratio)
+            ratios += [row.ratio] * bool(row.peer_name)
             missed |= row.short
-        print(f"\nGeometric mean: {statistics.geometric_mean(ratios):.1f}×")
+        print(f"\nGeometric mean: {statistics.geometric_mean(ratios or [1]):.1f}×")
     return int(missed)
 
 

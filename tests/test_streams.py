@@ -479,3 +479,19 @@ def test_an_iterator_of_frames_is_matched_by_name(rng):
     assert_same(sf.fit(model, iter([frame[:9], frame[9:][["b", "a"]]])), sf.fit(model, frame))
     with pytest.raises(sf.DataError, match="array or a column's name"):
         sf.fit(model, iter([frame]), weights=iter([1]))
+
+
+@pytest.mark.parametrize("structure", ["full", "diag"])
+@pytest.mark.parametrize("width", [1, 3, 8, 9, 20])
+def test_batches_of_columns_give_numpys_moments(width, structure):
+    x = np.random.default_rng(width).normal(1e6, size=(1203, width))
+    frame = pd.DataFrame(x).add_prefix("x").astype({"x0": int})
+    model = sf.MultivariateNormal(structure=structure)
+    fitted = sf.fit(model, iter([frame[:7], frame[7:900], frame[900:]])).model
+    cov = frame.cov(ddof=0).to_numpy()
+    assert_allclose(fitted.mean, frame.mean(), rtol=1e-14)
+    assert_allclose(fitted.cov, cov if structure == "full" else np.diag(cov.diagonal()), atol=1e-9)
+    for cell, cause in (np.nan, "missing cells"), (1e200, "beyond the limit"):
+        spoiled = frame.astype(float).assign(extra=np.append(x[1:, 0], cell))
+        with pytest.raises(sf.SufficeError, match=cause):
+            sf.fit(model, iter([spoiled]))

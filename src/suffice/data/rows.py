@@ -287,6 +287,11 @@ class Rows:
         located = list(zip(self.blocks(width), self.spans(width), strict=True))
         return reduce(lambda pair: statistic(*pair), located, threaded=len(self) * width >= _CELLS)
 
+    def each_span(self, work: Callable[[slice], object], width: int = 1) -> None:
+        """Share among the threads some work that writes its own results."""
+        spans = [slice(None)] if self._is_small(width) else self.spans(width)
+        reduce(lambda span: [work(span)], spans, threaded=len(self) * width >= _CELLS)
+
     def map(self, function: Callable[["Rows"], Any], width: int = 1) -> Any:
         """Join a result per row, along the first axis, from each block."""
         parts = self.reduce(lambda block: [function(block)], width)

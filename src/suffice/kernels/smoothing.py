@@ -4,7 +4,6 @@ Given the next state, the present one depends on the past alone. So posteriors f
 shares that sum to 1, and need neither the densities again nor any scaling.
 """
 
-#: A smaller posterior is taken for 0, so that no product is subnormal.
 import numpy as np
 
 from suffice.core.types import Floats, Ints
@@ -31,6 +30,7 @@ from suffice.kernels.strips import (
     total,
 )  # fmt: skip
 
+#: A smaller posterior is taken for 0, so that no product is subnormal.
 _NOTHING = 1e-150
 
 
