@@ -2,6 +2,7 @@
 
 import tempfile
 import warnings
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -215,22 +216,23 @@ def classifiers(n, k, d, rng):
     y = rng.permutation(np.arange(n) % k)
     x = rng.normal(size=(k, d))[y] + rng.normal(size=(n, d))
     linear = discriminant_analysis.LinearDiscriminantAnalysis
-    quadratic = discriminant_analysis.QuadraticDiscriminantAnalysis
+    quadratic = partial(discriminant_analysis.QuadraticDiscriminantAnalysis, solver="eigen")
     naive = estimators.BayesClassifier(sf.MultivariateNormal(structure="diag"))
+    selectors = estimators.SelectBySeparability(2), feature_selection.SelectKBest(k=2)
     for name, ours, peer, calls in (
-        ("LDA", estimators.LDA(), linear(solver="lsqr"), ["predict", "predict_proba", "decision_function"]),
-        ("QDA", estimators.QDA(), quadratic(solver="eigen"), ["predict", "predict_proba"]),
-        ("RDA", estimators.RDA(0.5, 0.1), quadratic(solver="eigen", shrinkage=0.1), ["predict"]),
-        ("RDA, tuned", estimators.RDA(), None, []),
-        ("naive Bayes", naive, naive_bayes.GaussianNB(), ["predict"]),
-        ("BayesClassifier(bayes)", estimators.BayesClassifier(method="bayes"), None, ["predict"]),
-        ("FisherDiscriminant", estimators.FisherDiscriminant(), linear(solver="eigen"), ["transform"]),
-        ("PCA", estimators.PCA(2), decomposition.PCA(2), ["transform"]),
-        ("SelectBySeparability", estimators.SelectBySeparability(2), feature_selection.SelectKBest(k=2), ["transform"]),
-    ):  # fmt: skip
+        ("LDA", estimators.LDA(), linear("lsqr"), "predict predict_proba decision_function"),
+        ("QDA", estimators.QDA(), quadratic(), "predict predict_proba"),
+        ("RDA", estimators.RDA(0.5, 0.1), quadratic(shrinkage=0.1), "predict"),
+        ("RDA, tuned", estimators.RDA(), None, ""),
+        ("naive Bayes", naive, naive_bayes.GaussianNB(), "predict"),
+        ("BayesClassifier(bayes)", estimators.BayesClassifier(method="bayes"), None, "predict"),
+        ("FisherDiscriminant", estimators.FisherDiscriminant(), linear("eigen"), "transform"),
+        ("PCA", estimators.PCA(2), decomposition.PCA(2), "transform"),
+        ("SelectBySeparability", *selectors, "transform"),
+    ):
         yield racing(f"{name} fit", n, ours.fit, LEARN, peer and peer.fit, x, y)
         fitted = ours.fit(x, y), peer and peer.fit(x, y)
-        for call in calls:
+        for call in calls.split():
             own, theirs = (getattr(estimator, call, None) for estimator in fitted)
             yield racing(f"{name} {call}", n, own, LEARN, theirs, x)
     ours, peer = estimators.PCA(2).fit(x), decomposition.PCA(2).fit(x)

@@ -3,7 +3,7 @@
 import warnings
 
 import numpy as np
-from harness import SIZES, beside
+from harness import SIZES, beside, wanted
 from scipy import stats
 
 import suffice as sf
@@ -25,16 +25,18 @@ FAMILIES = [
     (sf.BetaBinomial(20, 2, 5), None), (sf.Categorical([0.2, 0.3, 0.1, 0.4]), None),
 ]  # fmt: skip
 #: SciPy needs minutes for a million of these, so it is timed on fewer and scaled.
-SLOW_QUANTILES, FEWER = {"VonMises", "BetaBinomial", "Categorical"}, 300
+SLOW, FEWER = {"VonMises", "BetaBinomial", "Categorical"}, 300
 
 
 def function_rows(model, x, rng):
     twin, n = model.to_scipy(), len(x)
     density = twin.logpmf if model._discrete else twin.logpdf
     for name, peer in ("logpdf", density), ("cdf", twin.cdf), ("sf", twin.sf):
-        yield beside(f"{model.name} {name}", n, getattr(model, name), "SciPy", peer, x, atol=1e-9)
+        part = FEWER if model.name == "BetaBinomial" and name != "logpdf" else None
+        ours = getattr(model, name)
+        yield beside(f"{model.name} {name}", n, ours, "SciPy", peer, x, part=part, atol=1e-9)
     p = rng.random(n)
-    part = FEWER if model.name in SLOW_QUANTILES else None
+    part = FEWER if model.name in SLOW else None
     yield beside(f"{model.name} quantile", n, model.quantile, "SciPy", twin.ppf, p, part=part)
     draws = lambda: model.sample(n, rng), lambda: twin.rvs(size=n, random_state=rng)
     yield beside(f"{model.name} sample", n, draws[0], "SciPy", draws[1], agree=False)
@@ -54,7 +56,7 @@ def fit_row(model, held, x):
         alone = lambda x: stats.fit(twin.dist, x, bounds)  # noqa: E731
         peer = lambda x: -alone(x).nllf()  # noqa: E731
     first = x[:2000]
-    assert sf.fit(template, first).loglik >= peer(first) - 1e-6, model
+    assert not wanted(f"{model.name} fit") or sf.fit(template, first).loglik >= peer(first) - 1e-6
     # SciPy's searches grow in step with the rows.
     part = 20_000 if held is None or model.name in SEARCHED else None
     ours = lambda x: sf.fit(template, x)  # noqa: E731

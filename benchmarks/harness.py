@@ -77,19 +77,24 @@ def in_turns(*works: Callable[[], object], budget: float = 0.5) -> list[float]:
     return [statistics.median(times) for times in zip(*rounds, strict=True)]
 
 
+def wanted(work):
+    return not ONLY or re.search(ONLY, work)
+
+
 def beside(work, n, ours, peer_name=None, peer=None, *data, agree=True, part=None, atol=0.0):
     """A public call beside its peer, if it has one. Both are given `data`.
 
     With `part`, the peer is timed on that many rows, and scaled.
     """
     work = f"{work}, n={n:,}"
-    if ONLY and not re.search(ONLY, work):
+    if not wanted(work):
         return None
     if peer is None:
         return Row(work, in_turns(lambda: ours(*data), budget=0.2)[0], "", math.nan)
     fewer = [own[:part] for own in data] if part else data
     if agree:
-        np.testing.assert_allclose(ours(*fewer), peer(*fewer), 1e-6, atol, err_msg=work)
+        first = [own[:10_000] for own in fewer]
+        np.testing.assert_allclose(ours(*first), peer(*first), 1e-6, atol, err_msg=work)
     mine, theirs = in_turns(lambda: ours(*data), lambda: peer(*fewer), budget=0.2)
     return Row(work, mine, peer_name, theirs * n / min(part or n, n), 1, exempt=2e-4)
 

@@ -17,7 +17,7 @@ import suffice as sf
 from examples import CATEGORICAL, COMPOSED, SCALAR, SEQUENTIAL, STICKY, VECTOR
 from suffice import estimators
 from suffice.data.files import delimited
-from suffice.data.streams import streamed_rows, survey
+from suffice.data.streams import stores, streamed_rows, survey
 
 pytestmark = pytest.mark.filterwarnings("ignore::suffice.FitWarning")
 
@@ -26,6 +26,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::suffice.FitWarning")
 def as_if_large(monkeypatch):
     """No step may gather the rows, and a sample holds only some of them."""
     monkeypatch.setattr(streamed_rows, "MOST_GATHERED", 0)
+    monkeypatch.setattr(stores, "_UNWRITTEN_BYTES", 5000)
     monkeypatch.setattr(survey, "_ROWS", 150)
     monkeypatch.setattr(survey, "_STEPS", 300)
 

@@ -6,6 +6,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.polynomial import legendre
 
+from suffice.core.search import locate
 from suffice.core.types import Floats
 
 LogDensity = Callable[[Floats], Floats]
@@ -114,7 +115,7 @@ class Integral(Masses):
         return np.clip(mass, 0.0, self._pieces[panel]), slope
 
     def _located(self, x: Floats) -> tuple[np.ndarray, Floats]:
-        panel = self.edges[1:-1].searchsorted(x, side="right")
+        panel = locate(self.edges[1:-1], x, "right")
         low, high = self.edges[panel], self.edges[panel + 1]
         return panel, self._partial(panel, np.clip(2 * (x - low) / (high - low) - 1, -1, 1))[0]
 

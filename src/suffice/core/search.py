@@ -2,10 +2,11 @@
 
 import math
 from collections.abc import Callable
+from typing import Literal
 
 import numpy as np
 
-from suffice.core.types import Floats, Mask
+from suffice.core.types import Floats, Ints, Mask
 
 _GOLDEN = (3 - math.sqrt(5)) / 2
 
@@ -34,6 +35,32 @@ def first_true(
 
 def _flip_negatives(bits: np.ndarray) -> np.ndarray:
     return np.where(bits < 0, np.iinfo(np.int64).min - bits, bits)
+
+
+def locate(edges: Floats, x: Floats, side: Literal["left", "right"]) -> Ints:
+    """`edges.searchsorted(x, side)`, several times faster for many values in no order.
+
+    Most values fall in a bucket of equal width that holds no edge, and need no search.
+    """
+    if len(x) < 2048 or not 0 < len(edges) < len(x) // 16:
+        return edges.searchsorted(x, side)
+    count, span = min(64 * len(edges), len(x) // 2), float(edges[-1]) - float(edges[0])
+    if not span < 1e300:
+        return edges.searchsorted(x, side)
+
+    def bucket(values: Floats) -> Ints:
+        scaled = values - edges[0]
+        scaled *= count / max(span, 1e-300)
+        scaled += 1
+        # NaN goes last, as in a sort.
+        return np.fmax(np.fmin(scaled, count + 2, out=scaled), 0, out=scaled).astype(np.intp)
+
+    with np.errstate(over="ignore"):
+        held = np.bincount(bucket(edges), minlength=count + 3)
+        places = np.where(held, -1, held.cumsum()).take(bucket(x))
+    unsure = (places < 0).nonzero()[0]
+    places[unsure] = edges.searchsorted(x[unsure], side)
+    return places
 
 
 def peak(

@@ -1,13 +1,17 @@
 """Statistics that merge with `+`: the sum over two sets of rows is that of their union."""
 
+import math
 from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
 
-from suffice.core.dot import dot, dot_of_squares, total
+from suffice.core.dot import are_ones, dot, dot_of_squares, total
 from suffice.core.special import log_gap
 from suffice.core.types import Floats
+
+#: Raw sums are subtracted only if this share of them survives. Otherwise the values are centred.
+_SURVIVES = 1 / 64
 
 
 class Sums:
@@ -59,11 +63,11 @@ class Moments:
         n = total(weights)
         if n == 0:
             return cls(0.0, 0.0, 0.0)
-        rough = dot(x, weights) / n
-        deviation = x - rough
-        shift = dot(deviation, weights) / n
-        var = dot_of_squares(deviation, weights) / n - shift * shift
-        return cls._at(n, rough, shift, max(var, 0.0))
+        origin, mean, square = 0.0, dot(x, weights) / n, dot_of_squares(x, weights) / n
+        if not square * (1 - _SURVIVES) > mean * mean or square == math.inf:
+            origin, x = mean, x - mean
+            mean, square = dot(x, weights) / n, dot_of_squares(x, weights) / n
+        return cls._at(n, origin, mean, max(square - mean * mean, 0.0))
 
     @classmethod
     def _at(cls, n: float, origin: float, shift: float, var: float) -> Self:
@@ -162,7 +166,11 @@ class Centred:
         if n == 0:
             return cls(0.0, 1.0, 0.0)
         mean = dot(x, weights) / n
-        return cls(n, mean, dot(cls.divergence(x, mean), weights) / n)
+        return cls(n, mean, cls._spread_of(x, weights, n, mean))
+
+    @classmethod
+    def _spread_of(cls, x: Floats, weights: Floats, n: float, mean: float) -> float:
+        return dot(cls.divergence(x, mean), weights) / n
 
     def about(self, centre: float) -> float:
         """The mean divergence of the values from `centre`."""
@@ -184,6 +192,13 @@ class LogMoments(Centred):
     def divergence(x: Any, centre: float) -> Any:
         return log_gap(x * (1 / centre))
 
+    @classmethod
+    def _spread_of(cls, x: Floats, weights: Floats, n: float, mean: float) -> float:
+        log_mean = float(np.log(mean))
+        spread = log_mean - dot(np.log(x), weights) / n
+        exact = spread > _SURVIVES * (1 + abs(log_mean))
+        return spread if exact else super()._spread_of(x, weights, n, mean)
+
 
 class ReciprocalMoments(Centred):
     """The mean, with mean(1/x) − 1/mean as its spread."""
@@ -204,7 +219,7 @@ class Extent:
 
     @classmethod
     def of(cls, x: Floats, weights: Floats) -> Self:
-        x = x[weights > 0]
+        x = x if are_ones(weights) else x[weights > 0]
         return cls(total(weights), float(x.min(initial=np.inf)), float(x.max(initial=-np.inf)))
 
     def __add__(self, other: Self) -> Self:
@@ -233,15 +248,16 @@ class Sample:
 
     def quantiles(self, shares: Any) -> Floats:
         """Weighted quantiles; where a share falls between two values, their midpoint."""
-        if self.weights.min() == self.weights.max():
-            ordered, cumulative = np.sort(self.values), np.arange(1.0, len(self.values) + 1)
+        # The margin absorbs rounding in the running sum, so that weights equal repeated rows.
+        shares = np.multiply.outer([1 - 1e-13, 1 + 1e-13], shares)
+        if are_ones(self.weights) or self.weights.min() == self.weights.max():
+            ordered = np.sort(self.values)
+            places = np.ceil(shares * len(ordered)).astype(np.intp) - 1
         else:
             order = self.values.argsort()
             ordered, cumulative = self.values[order], self.weights[order].cumsum()
-        targets = np.multiply(shares, cumulative[-1])
-        # The margin absorbs rounding in the running sum, so that weights equal repeated rows.
-        below = ordered[cumulative.searchsorted(targets * (1 - 1e-13))]
-        above = ordered.take(cumulative.searchsorted(targets * (1 + 1e-13)), mode="clip")
+            places = cumulative.searchsorted(shares * cumulative[-1])
+        below, above = ordered.take(places, mode="clip")
         return below + (above - below) / 2
 
     def __add__(self, other: Self) -> Self:

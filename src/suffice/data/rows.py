@@ -80,7 +80,11 @@ class Rows:
         weights = None if self.given_weights is None else self.given_weights[index]
         upper = None if self.upper is None else self.upper[index]
         labels = None if self.labels is None else self.labels[index]
-        return Rows(self.values[index], weights, upper, self.gaps, labels)
+        listed = type(index) is np.ndarray and index.dtype == np.intp
+        # `take` is several times quicker than indexing, but would copy all of a strided array.
+        quick = listed and self.values.flags.c_contiguous
+        values = self.values.take(index, axis=0) if quick else self.values[index]
+        return Rows(values, weights, upper, self.gaps, labels)
 
     @property
     def glimpse(self) -> "Rows":
@@ -260,7 +264,8 @@ class Rows:
         """Blocks of equal length, for work that holds `width` numbers per row."""
         count = -(-len(self) // min(max(_CELLS // width, _SHORTEST), _BLOCK))
         # Once there are enough for the threads, longer blocks mean fewer waits for the GIL.
-        count = max(min(count, 8), count // 4, -(-len(self) // _BLOCK))
+        longest = _BLOCK * (4 if width < 4 and self.dimension == 1 else 1)
+        count = max(min(count, 8), count // 4, -(-len(self) // longest))
         # An even number of blocks keeps two or more threads equally busy.
         size = max(-(-len(self) // max(count + count % 2 * (count > 1), 1)), 1)
         return [slice(start, start + size) for start in range(0, len(self) or 1, size)]
@@ -294,8 +299,19 @@ class Rows:
 
     def map(self, function: Callable[["Rows"], Any], width: int = 1) -> Any:
         """Join a result per row, along the first axis, from each block."""
-        parts = self.reduce(lambda block: [function(block)], width)
-        return parts[0] if len(parts) == 1 else np.concatenate(parts)
+        if self._is_small(width):
+            return function(self)
+        whole: list[Any] = []
+
+        def fill(span: slice) -> None:
+            part = function(self[span])
+            if not whole:
+                whole.append(np.empty_like(part, shape=(len(self), *part.shape[1:])))
+            # If two threads have each made an array, both use the first.
+            whole[0][span] = part
+
+        self.each_span(fill, width)
+        return whole[0]
 
     def summarize(self, statistic: Callable[[Floats, Floats], S]) -> S:
         """Merge a statistic of each block's values and weights."""

@@ -130,12 +130,11 @@ def unchecked(data: Data, dimension: int | None = None) -> Rows | None:
     """A plain matrix as rows that nobody has looked at, or None for any other data.
 
     Checking a large table takes as long as a quick pass over it. A caller whose result cannot be
-    finite unless every cell is may try this first, and use `read_matrix` if it is not.
+    finite unless every cell is may try this first, and use `read_matrix` if it is not. The matrix
+    keeps its layout, so that a kernel's copy of each block is made in cache.
     """
     plain = type(data) is np.ndarray and data.dtype == float and data.ndim == 2 and data.size
-    return (
-        Rows(np.ascontiguousarray(data)) if plain and dimension in (None, data.shape[1]) else None
-    )
+    return Rows(data) if plain and dimension in (None, data.shape[1]) else None
 
 
 def _sum_of_squares(values: Floats) -> float:

@@ -7,9 +7,9 @@ from sklearn.base import DensityMixin, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 import suffice as sf
-from suffice.core.domains import normalized
 from suffice.core.errors import DataError, ModelError
 from suffice.core.types import Data, Floats
+from suffice.data.drawing import choose
 from suffice.estimators.base import Shell, as_seed
 
 _COVARIANCE_TYPES = "full", "tied", "diag", "spherical"
@@ -135,7 +135,7 @@ class GaussianMixture(DensityMixin, _MixtureShell):
         """Draw rows, and return them with their components."""
         check_is_fitted(self)
         rng = np.random.default_rng(as_seed(self.random_state))
-        components = rng.choice(self.model_.k, n_samples, p=normalized(self.weights_))
+        components = choose(rng, self.weights_, n_samples)
         return self.model_._emit(rng, components), components
 
 

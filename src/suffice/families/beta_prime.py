@@ -2,7 +2,7 @@ import math
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import betainc, betaincinv
+from scipy.special import betainc, betainccinv, betaincinv
 
 from suffice.core.domains import POSITIVE, SCALE
 from suffice.core.model import parameter
@@ -37,9 +37,13 @@ class BetaPrime(Continuous):
         return betainc(self.b, self.a, self.scale / (x + self.scale))
 
     def _quantile(self, p: Floats) -> Floats:
-        share = betaincinv(self.a, self.b, p)
-        rest = np.where(share < 0.5, 1 - share, betaincinv(self.b, self.a, 1 - p))
-        return self.scale * share / rest
+        # The smaller part is solved for, since 1 less the larger would have lost its digits.
+        above = p > betainc(self.a, self.b, 0.5)
+        own, other = np.where(above, self.b, self.a), np.where(above, self.a, self.b)
+        part = betaincinv(own, other, np.where(above, 1 - p, p))
+        if (tiny := above & (p < 1e-3)).any():
+            part[tiny] = betainccinv(self.b, self.a, p[tiny])
+        return self.scale * np.where(above, (1 - part) / part, part / (1 - part))
 
     def _sample(self, rng: np.random.Generator, n: int) -> Floats:
         return self.scale * rng.gamma(self.a, size=n) / rng.gamma(self.b, size=n)

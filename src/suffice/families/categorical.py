@@ -14,9 +14,11 @@ from suffice.core.domains import SIMPLEX
 from suffice.core.errors import DataError, ModelError, RowError
 from suffice.core.information import Covariance
 from suffice.core.model import parameter, setting
+from suffice.core.search import locate
 from suffice.core.statistics import Sums
 from suffice.core.types import Data, Floats
 from suffice.data.arrays import as_array
+from suffice.data.drawing import choose
 from suffice.data.intake import read_column
 from suffice.data.rows import Rows
 from suffice.data.symbols import Symbol, as_symbol, encode, factorize, in_order
@@ -85,12 +87,15 @@ class Categorical(Univariate):
         return table[np.nan_to_num(x).astype(np.intp)]
 
     def _sample(self, rng: np.random.Generator, n: int) -> Any:
-        return self._symbol_array[rng.choice(len(self.symbols), n, p=self.probs)]
+        return self._symbol_array[choose(rng, self.probs, n)]
 
     @property
     def _symbol_array(self) -> Any:
-        kinds = {isinstance(symbol, str) for symbol in self.symbols}
-        return np.array(self.symbols, dtype=object if len(kinds) > 1 else None)
+        def array() -> Any:
+            kinds = {isinstance(symbol, str) for symbol in self.symbols}
+            return np.array(self.symbols, dtype=object if len(kinds) > 1 else None)
+
+        return self._cached("symbols", array)
 
     def _in_numeric_order(self) -> tuple[Floats, Floats]:
         if any(isinstance(symbol, str) for symbol in self.symbols):
@@ -107,11 +112,11 @@ class Categorical(Univariate):
         values, probs = self._in_numeric_order()
         below, above = np.append(0.0, probs.cumsum()), np.append(probs[::-1].cumsum()[::-1], 0.0)
         tail = below / below[-1] if formula == "_cdf" else above / above[0]
-        return tail[values.searchsorted(x, side="right")]
+        return tail[locate(values, x, "right")]
 
     def _quantile(self, p: Floats) -> Floats:
         values, probs = self._in_numeric_order()
-        return values.take(probs.cumsum().searchsorted(p * (1 - 1e-13)), mode="clip")
+        return values.take(locate(probs.cumsum(), p * (1 - 1e-13), "left"), mode="clip")
 
     def _moments(self) -> tuple[float, ...]:
         values, probs = self._in_numeric_order()

@@ -7,9 +7,10 @@ import numpy as np
 
 from suffice.core.domains import SCALE
 from suffice.core.model import parameter
+from suffice.core.statistics import LogMoments
 from suffice.core.types import Floats
 from suffice.families.gamma import Gamma
-from suffice.families.transformed import Transformed, moments_from_logs
+from suffice.families.transformed import Mapped, Transformed, moments_from_logs
 
 _GAMMA = Gamma()
 
@@ -42,6 +43,11 @@ class _Chi(Transformed):
     def _log_slope(self, x: Floats, y: Floats) -> Floats:
         return np.log(2 * x)
 
+    def _summarize(self, x: Floats, weights: Floats) -> Mapped:
+        squares = LogMoments.of(x * x, weights)
+        mean_log = (np.log(squares.mean) - squares.spread) / 2
+        return Mapped(squares, squares.n * (math.log(2) + float(mean_log)))
+
     def _moments(self) -> tuple[float, ...]:
         half = self._dimensions / 2
         logs = [math.lgamma(half + k / 2) - math.lgamma(half) for k in (1, 2, 3)]
@@ -55,6 +61,12 @@ class Rayleigh(_Chi):
 
     def _logsf(self, x: Floats) -> Floats:
         return -0.5 * (x / self.scale) ** 2
+
+    def _cdf(self, x: Floats) -> Floats:
+        return -np.expm1(self._logsf(x))
+
+    def _sf(self, x: Floats) -> Floats:
+        return np.exp(self._logsf(x))
 
     def _quantile(self, p: Floats) -> Floats:
         return self.scale * np.sqrt(-2 * np.log1p(-p))

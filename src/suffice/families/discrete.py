@@ -10,6 +10,7 @@ from suffice.core.statistics import Score, Tally
 from suffice.core.types import Floats
 from suffice.data.rows import Rows
 from suffice.data.support import COUNTS, Support
+from suffice.families.quantiles import extremes, of_counts
 from suffice.families.univariate import OUTSIDE, Univariate
 
 #: Floats count in ones up to here.
@@ -41,10 +42,10 @@ class Discrete(Univariate):
         low, high = self._bounds
         # Cantelli's inequality brackets every quantile.
         mean, var = self._moments()[:2]
-        least, most = p.min(initial=0.5), p.max(initial=0.5)
+        least, most = extremes(p)
         low = max(low, np.floor(mean - np.sqrt(var / least)))
         high = min(high, np.ceil(mean + np.sqrt(var / (1 - most))), _LARGEST_COUNT)
-        return self._invert(p, low, high, whole=True)
+        return of_counts(self, p, low, high)
 
     def _features(self, rows: Rows) -> Floats:
         return np.sqrt(super()._features(rows))

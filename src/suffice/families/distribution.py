@@ -15,6 +15,7 @@ from suffice.core.information import Covariance
 from suffice.core.model import Model
 from suffice.core.types import Data, Floats, Seed
 from suffice.data.censored import Censored
+from suffice.data.drawing import DRAWS_PER_BLOCK, in_blocks
 from suffice.data.intake import informative
 from suffice.data.rows import Rows
 from suffice.data.streams.sources import is_stream
@@ -83,7 +84,17 @@ class Distribution(Model):
         if not isinstance(n, Integral) or n < 0:
             raise ModelError(f"The number of draws must be a whole number, 0 or more, not {n!r}.")
         with np.errstate(all="ignore"):
-            return self._sample(np.random.default_rng(seed), int(n))
+            return in_blocks(
+                lambda rng, span: self._sample(rng, span.stop - span.start),
+                np.random.default_rng(seed),
+                int(n),
+                self._draws_per_block,
+            )
+
+    @property
+    def _draws_per_block(self) -> int:
+        """Enough to repay what a call of `_sample` costs before it draws."""
+        return DRAWS_PER_BLOCK
 
     def summarize(self, data: Data, weights: Data = None) -> Summary:
         """The sufficient statistic of `data`, which `sf.fit` accepts in place of the data."""

@@ -6,7 +6,6 @@ from scipy.special import gammainc, gammaincc, gammainccinv, gammaincinv
 
 from suffice.core.domains import POSITIVE, SCALE
 from suffice.core.model import parameter
-from suffice.core.newton import maximize
 from suffice.core.special import digamma_gap, log_poisson, trigamma_gap
 from suffice.core.statistics import LogMoments, Score
 from suffice.core.types import Floats
@@ -75,16 +74,14 @@ class Gamma(Continuous):
 
 
 def _best_shape(spread: float) -> float:
-    """Maximise over the shape with the mean held at the data's, which stays well conditioned."""
+    """Solve log a − ψ(a) = `spread`, which holds where the mean is the data's."""
     if spread <= 0:
         return math.inf
-
-    def profile(model: Gamma) -> Score:
-        a = model.shape
-        slope = a * (digamma_gap(a) - spread)
-        value = log_poisson(a, a) + math.log(a) - a * spread
-        return Score.of(1.0, value, [slope], [[slope - a * a * trigamma_gap(a)]])
-
-    # Minka's approximation is within 1.5%.
-    guess = (3 - spread + math.sqrt((spread - 3) ** 2 + 24 * spread)) / (12 * spread)
-    return maximize(profile, Gamma(guess, 1.0), ["shape"]).model.shape
+    # Minka's approximation is within 1.5%, and his steps in 1 / shape each double its digits.
+    shape = (3 - spread + math.sqrt((spread - 3) ** 2 + 24 * spread)) / (12 * spread)
+    for _ in range(5 if shape < 1e16 else 0):
+        step = (digamma_gap(shape) - spread) / (shape * trigamma_gap(shape))
+        shape /= 1 - step
+        if abs(step) < 1e-8:
+            break
+    return shape

@@ -31,6 +31,9 @@ class Gumbel(LocationScale):
     def _logcdf(self, x: Floats) -> Floats:
         return -np.exp(-self._standardize(x))
 
+    def _sf(self, x: Floats) -> Floats:
+        return -np.expm1(self._logcdf(x))
+
     def _logsf(self, x: Floats) -> Floats:
         z = self._standardize(x)
         return np.where(z > 40, -z, log1mexp(-np.exp(-z)))

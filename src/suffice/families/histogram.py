@@ -7,7 +7,9 @@ import numpy as np
 from suffice.core.domains import PROBABILITY, SIMPLEX, VECTOR, Domain, normalized
 from suffice.core.errors import DataError, ModelError
 from suffice.core.model import parameter, setting
+from suffice.core.search import locate
 from suffice.core.types import Floats, Ints
+from suffice.data.drawing import choose
 from suffice.data.profile import Profile
 from suffice.data.rows import Rows
 from suffice.families.free_form import FreeForm
@@ -158,7 +160,7 @@ class Histogram(FreeForm):
         return np.union1d(self.bins, wide.loc + wide.scale * np.arange(-700, 701, 4))
 
     def _sample(self, rng: np.random.Generator, n: int) -> Floats:
-        cells = rng.choice(self.probs.size, n, p=normalized(self.probs.ravel()))
+        cells = choose(rng, self.probs.ravel(), n)
         stray, columns = rng.random(n) < self.background, []
         places = np.unravel_index(cells, self.probs.shape)
         for edges, at, wide in zip(self._axes, places, self._backdrops, strict=True):
@@ -180,7 +182,7 @@ def _cells(axes: Sequence[Floats], points: Floats) -> tuple[Ints, Any]:
     """The flat index of the cell nearest each point, and whether the point is in it."""
     cells, inside = np.zeros(len(points), np.intp), np.ones(len(points), bool)
     for edges, x in zip(axes, points.T, strict=True):
-        cells = cells * (len(edges) - 1) + edges[1:-1].searchsorted(x, side="right")
+        cells = cells * (len(edges) - 1) + locate(edges[1:-1], x, "right")
         inside &= (x >= edges[0]) & (x <= edges[-1])
     return cells, inside
 

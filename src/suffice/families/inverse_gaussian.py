@@ -2,7 +2,7 @@ import math
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import erfcx, log_ndtr
+from scipy.special import erfcx, log_ndtr, ndtri
 
 from suffice.core.domains import POSITIVE, SCALE
 from suffice.core.dot import dot
@@ -12,6 +12,7 @@ from suffice.core.statistics import ReciprocalMoments, Score
 from suffice.core.types import Floats
 from suffice.data.support import POSITIVE_REALS
 from suffice.families.continuous import Continuous
+from suffice.families.quantiles import by_newton, extremes
 from suffice.families.transformed import Mapped
 
 
@@ -41,6 +42,12 @@ class InverseGaussian(Continuous):
         z, reflected = self._tail_terms(x)
         direct = log_ndtr(-z)
         return direct + log1mexp(np.fmin(reflected - direct, 0.0))
+
+    def _quantile(self, p: Floats) -> Floats:
+        # The cdf lies between Φ(z) and twice that.
+        z = ndtri(extremes(p) * [0.5, 1.0])
+        ends = self.mean * np.exp(2 * np.arcsinh(z * math.sqrt(self.mean / self.shape) / 2))
+        return by_newton(self, p, *ends)
 
     def _sample(self, rng: np.random.Generator, n: int) -> Floats:
         # Michael, Schucany and Haas's method, by the larger root, which does not cancel.

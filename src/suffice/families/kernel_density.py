@@ -4,10 +4,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from suffice.core.domains import MATRIX, POSITIVE, POSITIVE_VECTOR, VECTOR, Domain, normalized
+from suffice.core.domains import MATRIX, POSITIVE, POSITIVE_VECTOR, VECTOR, Domain
 from suffice.core.errors import ModelError
 from suffice.core.model import parameter, setting
 from suffice.core.types import Floats
+from suffice.data.drawing import choose
 from suffice.data.rows import Rows
 from suffice.families.bandwidths import RULES, choose_bandwidth
 from suffice.families.free_form import FreeForm
@@ -156,8 +157,9 @@ class KernelDensity(FreeForm):
         return mean, var, np.average(z**3, weights=self.weights)
 
     def _sample(self, rng: np.random.Generator, n: int) -> Floats:
-        shares = None if self.weights is None else normalized(self.weights)
-        draws = self._matrix[rng.choice(len(self.points), n, p=shares)]
+        equal = self.weights is None
+        rows = rng.integers(len(self.points), size=n) if equal else choose(rng, self.weights, n)
+        draws = self._matrix.take(rows, axis=0)
         draws += self._widths * rng.standard_normal(draws.shape)
         for axis in np.flatnonzero(np.isfinite(self._limits).any(axis=1)):
             draws[:, axis] = folded(draws[:, axis], *self._limits[axis])

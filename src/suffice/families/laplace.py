@@ -7,7 +7,7 @@ import numpy as np
 from suffice.core.domains import LOCATION, SCALE
 from suffice.core.dot import dot
 from suffice.core.model import parameter
-from suffice.core.statistics import Sample
+from suffice.core.statistics import Sample, Score
 from suffice.core.types import Floats
 from suffice.data.rows import Rows
 from suffice.families.location_scale import LocationScale
@@ -22,8 +22,6 @@ class Laplace(LocationScale):
 
     def _terms(self, z: Floats) -> Iterator[Floats]:
         yield -abs(z) - math.log(2)
-        yield -np.sign(z)
-        yield np.zeros_like(z)
 
     def _logcdf(self, x: Floats) -> Floats:
         return _log_tail(self._standardize(x))
@@ -48,11 +46,14 @@ class Laplace(LocationScale):
         loc = float(stats.quantiles(0.5)) if self.loc is None else self.loc
         return self.fill(loc=loc, scale=dot(abs(stats.values - loc), stats.weights) / stats.n)
 
-    def _score(self, stats: Any) -> Any:
-        score = super()._score(stats)
+    def _score(self, stats: Sample) -> Score:
+        z = self._standardize(stats.values)
+        side = dot(np.sign(z), stats.weights)
+        distance = dot(np.abs(z, out=z), stats.weights)
+        value = -distance - stats.n * math.log(2 * self.scale)
         # All the curvature in the location sits in the kink, so its expected value stands in.
-        score.hessian[0, 0], score.hessian[0, 1], score.hessian[1, 0] = -stats.n, 0.0, 0.0
-        return score
+        hessian = np.diag([-stats.n, -distance])
+        return Score(stats.n, value, np.array([side, distance - stats.n]), hessian)
 
     def _thresholds(self, rows: Rows) -> list[Threshold]:
         low, high = rows.extent

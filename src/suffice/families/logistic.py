@@ -3,7 +3,7 @@ from collections.abc import Iterator
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import expit, log_expit, logit
+from scipy.special import expit, log_expit
 
 from suffice.core.domains import LOCATION, SCALE
 from suffice.core.model import parameter
@@ -38,7 +38,7 @@ class Logistic(LocationScale):
         return log_expit(-self._standardize(x))
 
     def _quantile(self, p: Floats) -> Floats:
-        return self._restore(logit(p))
+        return self._restore(np.log(p / (1 - p)))
 
     def _moments(self) -> tuple[float, ...]:
         return self.loc, self.scale * self.scale * math.pi**2 / 3, 0.0

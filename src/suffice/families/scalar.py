@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from suffice.core.errors import DataError
-from suffice.core.search import first_true
 from suffice.core.types import Data, Floats
 from suffice.data.arrays import as_floats
+from suffice.data.rows import Rows
 from suffice.families.distribution import Distribution
+from suffice.families.quantiles import by_bisection
 
 
 class Scalar(Distribution):
@@ -78,7 +79,7 @@ class Scalar(Distribution):
         raise NotImplementedError
 
     def _quantile(self, p: Floats) -> Floats:
-        return self._invert(p, *self._bounds)
+        return by_bisection(self, p, *self._bounds)
 
     def _moments(self) -> tuple[float, ...]:
         """The mean, the variance, the skewness and, where a fit needs it, the excess kurtosis."""
@@ -91,11 +92,15 @@ class Scalar(Distribution):
     def _elementwise(self, function: Callable[[Floats], Floats], x: Data) -> Any:
         self._require_filled()
         values = as_floats(x)
-        flat = values.reshape(-1)
-        with np.errstate(all="ignore"):
+
+        def work(flat: Floats) -> Floats:
             result = function(flat)
-        if np.isnan(flat.min(initial=0.0)):
-            result[np.isnan(flat)] = np.nan
+            if np.isnan(flat.min(initial=0.0)):
+                result[np.isnan(flat)] = np.nan
+            return result
+
+        with np.errstate(all="ignore"):
+            result = Rows(values.reshape(-1)).map(lambda block: work(block.values), 3)
         return result.reshape(values.shape)[()]
 
     def _moment(self, index: int) -> float:
@@ -112,19 +117,4 @@ class Scalar(Distribution):
         inside = (p > 0) & (p < 1)
         result = np.where(p == 0, float(low), float(high))
         result[inside] = self._quantile(p[inside])
-        return result
-
-    def _invert(self, p: Floats, low: float, high: float, whole: bool = False) -> Floats:
-        """Quantiles by bisection, each on the tail that holds its digits."""
-        # A probability that is exactly a step of the cdf belongs to that step, rounding or not.
-        slack = 1e-13 if self._discrete else 0.0
-        upper = p > 0.5
-        below, above = p[~upper] * (1 - slack), 1 - p[upper] + slack * (1 - p[upper] + 1e-3)
-        result = np.empty_like(p)
-        result[~upper] = first_true(
-            lambda x: self._tail("_cdf", x) >= below, len(below), low, high, whole=whole
-        )
-        result[upper] = first_true(
-            lambda x: self._tail("_sf", x) <= above, len(above), low, high, whole=whole
-        )
         return result

@@ -10,13 +10,15 @@ from suffice.core.dot import dot
 from suffice.core.errors import FitError, RowError
 from suffice.core.model import parameter
 from suffice.core.newton import maximize
+from suffice.core.quadrature import Integral
 from suffice.core.special import LOG_2PI
 from suffice.core.statistics import Score
 from suffice.core.types import Data, Floats
 from suffice.data.rows import Rows
 from suffice.families.continuous import Continuous
 
-_NODES, _NODE_WEIGHTS = np.polynomial.legendre.leggauss(40)
+#: Panels end where the log density has fallen by these amounts, and at these angles.
+_FALLS, _SIXTHS = np.append([0.1, 0.4], np.arange(1.0, 750)), np.linspace(0, math.pi, 7)
 
 
 def _versine(angle: Any) -> Any:
@@ -82,25 +84,26 @@ class VonMises(Continuous):
     def _log_density(self, x: Floats) -> Floats:
         return np.where(np.isinf(x), -np.inf, self._logpdf(x))
 
-    def _integral_beyond(self, angle: Floats, power: int = 0) -> Floats:
-        """∫ tᵖ·density from each angle to π, by quadrature over the part that matters."""
-        faded = _versine(angle) / 2 + 20 / np.float64(self.concentration)
-        half = (2 * np.arcsin(np.sqrt(np.minimum(faded, 1.0))) - angle) / 2
-        total = np.zeros_like(angle)
-        for node, weight in zip(_NODES, _NODE_WEIGHTS, strict=True):
-            t = angle + half * (1 + node)
-            total += weight * t**power * np.exp(self._of_versine(_versine(t)))
-        return total * half
+    @property
+    def _turn(self) -> Integral:
+        """The distribution of the angle from `loc`."""
+        return self._cached("turn", self._integrate)
 
-    def _below(self, angle: Floats) -> Floats:
-        tail = self._integral_beyond(abs(angle))
-        return np.where(angle < 0, tail, 1 - tail)
+    def _integrate(self) -> Integral:
+        falls = _FALLS[: _FALLS.searchsorted(2 * self.concentration)]
+        angles = 2 * np.arcsin(np.sqrt(falls / (2 * self.concentration)))
+        angles = np.append(angles, _SIXTHS)
+        edges = np.unique([-angles, angles])
+        return Integral(lambda angle: self._of_versine(_versine(angle)), edges)
 
     def _cdf(self, x: Floats) -> Floats:
-        return self._below(x - self.loc)
+        return self._turn.cdf(x - self.loc)
 
     def _sf(self, x: Floats) -> Floats:
-        return self._below(self.loc - x)
+        return self._turn.cdf(self.loc - x)
+
+    def _quantile(self, p: Floats) -> Floats:
+        return self.loc + np.sign(0.5 - p) * self._turn.quantile(np.minimum(p, 1 - p))
 
     def _log_between(self, lower: Floats, upper: Floats) -> Floats:
         turns = 2 * math.pi * np.round((lower - self.loc) / (2 * math.pi))
@@ -112,7 +115,7 @@ class VonMises(Continuous):
         return self.loc + rng.vonmises(0.0, self.concentration, n)
 
     def _moments(self) -> tuple[float, ...]:
-        return self.loc, 2 * self._integral_beyond(np.zeros(1), power=2)[0], 0.0
+        return self.loc, self._turn.moments()[1], 0.0
 
     def _to_scipy(self, stats: Any) -> Any:
         return stats.vonmises(self.concentration, self.loc)

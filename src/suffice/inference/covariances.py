@@ -30,7 +30,8 @@ class CovarianceEstimator(Model):
         stats = rule.moments(labelled)
         cov = rule.covariances(stats, labelled)[0][0].copy()
         # A constant column gets only the variance of rounding, which keeps the matrix definite.
-        flat = np.flatnonzero(rule._shrunk(stats, labelled)[0].diagonal() == 0)
+        flat = np.flatnonzero(stats.scatters[0].diagonal() == 0)
+        flat = flat[rule._shrunk(stats, labelled)[0, flat, flat] == 0] if len(flat) else flat
         cov[flat, flat] = (1e-14 * stats.means[0, flat]) ** 2 + 1e-100
         return cov
 
@@ -90,12 +91,14 @@ class LedoitWolf(CovarianceEstimator):
         scaled = cov / sds / sds[:, None]
 
         def fourth_powers(centred: Floats) -> Floats:
-            squares = (centred / sds) ** 2
-            # A row with gaps stands for a whole one by the share of the variance that it has.
-            seen = ~np.isnan(squares) @ scaled.diagonal()
-            return (
-                np.nansum(squares, axis=1) * scaled.trace() / np.where(seen > 0, seen, np.inf)
-            ) ** 2
+            squares = np.square(centred, out=centred)
+            lengths = np.einsum("md,d->m", squares, sds**-2)
+            if len(partial := np.isnan(lengths).nonzero()[0]):
+                # A row with gaps stands for a whole one by the share of the variance that it has.
+                seen = ~np.isnan(squares[partial]) @ scaled.diagonal()
+                lengths[partial] = np.nan_to_num(squares[partial]) @ sds**-2
+                lengths[partial] *= scaled.trace() / np.where(seen > 0, seen, np.inf)
+            return lengths * lengths
 
         noise = (rows(fourth_powers) / n - (scaled**2).sum()) / n
         target = "diag" if self.standardize else "spherical"

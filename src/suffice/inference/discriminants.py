@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from suffice.core.domains import normalized
+from suffice.core.dot import dot
 from suffice.core.errors import FitError, FitWarning
 from suffice.core.statistics import Scatters
 from suffice.core.types import Data, Floats
@@ -122,11 +123,13 @@ class Discriminant:
     def _summed(self, stats: Scatters, labelled: Any, j: int, term: Any) -> float:
         """The weighted sum of a `term` of each centred row behind covariance j."""
 
-        def of_part(part: Labelled) -> float:
-            own = slice(None) if self.alpha == 1 else part.index == j
-            return part.weights[own] @ term(part.rows.values[own] - stats.means[part.index[own]])
+        def of_block(block: Any) -> float:
+            if self.alpha < 1 < len(stats.counts):
+                block = block[np.flatnonzero(block.labels == j)]
+            centres = stats.means.take(block.labels, axis=0)
+            return dot(term(np.subtract(block.values, centres, out=centres)), block.weights)
 
-        return labelled.total(of_part)
+        return labelled.total(lambda part: part.coded.reduce(of_block, stats.means.shape[1]))
 
     def classifier(
         self, stats: Scatters, classes: Any, columns: Any, labelled: Labelled | None = None,

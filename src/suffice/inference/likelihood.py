@@ -8,7 +8,7 @@ from typing import Any
 
 from suffice.core.errors import FitError
 from suffice.core.newton import MAX_ITER, TOLERANCE, Ascent, maximize
-from suffice.core.statistics import Score
+from suffice.core.statistics import Sample, Score
 from suffice.data.rows import Rows
 from suffice.families.laplace import Laplace
 from suffice.families.univariate import Univariate
@@ -35,8 +35,9 @@ def maximize_likelihood(template: Univariate, rows: Rows, options: Options) -> E
         fit_rest = partial(maximize_likelihood, rows=rows, options=rest)
         return search_threshold(template, rows, thresholds[0], fit_rest, options.start)
     if not rows.censored and not (template._multipass and len(rows) > 4 * PILOT):
-        if isinstance(template, Laplace) and rows.glimpse is not rows:
-            rows = around_median(rows, template.loc)
+        if isinstance(template, Laplace):
+            rows = rows if rows.glimpse is rows else around_median(rows, template.loc)
+            return from_statistic(template, Sample(rows.values, rows.weights), options)
         return from_statistic(template, rows.summarize(template._summarize), options)
 
     def evaluate(model: Univariate, rows: Rows = rows) -> Score:

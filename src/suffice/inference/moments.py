@@ -57,6 +57,8 @@ def _power_sums(mean: float, sd: float, count: int, x: Floats, weights: Floats) 
 
 def _with_most_moments(start: Univariate, blanks: Sequence[str]) -> Univariate:
     """Lighten the tail of a start whose moments do not all exist."""
+    if np.isfinite(start._moments()).all():
+        return start
     nearby = [start._moved([name], [step]) for step in _PROBES for name in blanks]
     return max(nearby, key=lambda model: np.isfinite(model._moments()).sum())
 
@@ -68,7 +70,7 @@ def _assign(start: Univariate, blanks: Sequence[str]) -> list[tuple[str, int]]:
     # A threshold must take the mean ahead of another location, such as a lognormal's mu.
     for name in sorted(blanks, key=lambda name: (domains[name].rank, name != "loc")):
         nearby = np.array([start._moved([name], [step])._moments() for step in _PROBES])
-        moves = [len(np.unique(column[np.isfinite(column)])) > 1 for column in nearby.T]
+        moves = [len({*filter(math.isfinite, column)}) > 1 for column in nearby.T.tolist()]
         free = [k for k in range(len(moves)) if k not in orders.values()]
         if start._on_boundary([name]):
             orders[name] = free[0]

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from suffice.core.dot import dot
+from suffice.core.dot import dot, total
 from suffice.core.errors import DataError, FitWarning, ModelError
 from suffice.core.statistics import Moments
 from suffice.core.text import estimate_text, table
@@ -150,15 +150,19 @@ def fit_polynomial(
 def _read(x: Data, y: Data, weights: Data) -> tuple[Floats, Floats, Floats, int]:
     columns = {name: as_column(as_floats(own, name), name) for name, own in (("x", x), ("y", y))}
     rows = read_matrix(columns, weights, ("x", "y"), 2)
-    missing, counted = np.isnan(rows.values).any(axis=1), rows.weights > 0
-    rows = rows[counted & ~missing]
+    n_missing = 0
+    if rows.gaps or weights is not None:
+        missing, counted = np.isnan(rows.values @ [1.0, 1.0]), rows.weights > 0
+        rows, n_missing = rows[np.flatnonzero(counted & ~missing)], int((missing & counted).sum())
     if not rows.n > 2 - 1e-9:
         raise DataError("A regression needs two rows with both x and y; weights count as rows.")
-    return rows.values[:, 0], rows.values[:, 1], rows.weights, int((missing & counted).sum())
+    return rows.column(0).values, rows.column(1).values, rows.weights, n_missing
 
 
 def _top_degree(asked: Any, x: Floats, n: float) -> int:
-    most = min(len(np.unique(x)) - 1, math.ceil(n) - 2, _MOST_DEGREE)
+    distinct = len(np.unique(x[:1000]))
+    distinct = distinct if distinct > _MOST_DEGREE or len(x) <= 1000 else len(np.unique(x))
+    most = min(distinct - 1, math.ceil(n) - 2, _MOST_DEGREE)
     if asked is None:
         # With few rows to spare, every criterion favours a curve through the noise.
         return min(most, _USUAL_DEGREE, max(int(n / 3), 2 * (n > 4), 1))
@@ -177,36 +181,39 @@ def _descend(x: Floats, y: Floats, weights: Floats, top: int) -> tuple[Polynomia
 
     On an orthonormal basis, dropping a term leaves the others as they are.
     """
-    n = float(weights.sum())
-    shares, centre = weights / n, Moments.of(x, weights).mean
-    scale, level = abs(x - centre).max() or 1.0, Moments.of(y, weights).mean
-    z, unit = (x - centre) / scale, abs(y - level).max() or abs(level) or 1.0
-    basis, recurrence = np.ones((top + 1, len(x))), np.eye(top + 1)
-    residuals, leverages, own = (y - level) / unit, np.zeros(len(x)), np.minimum(weights, 1) / n
+    n, centre, level = total(weights), Moments.of(x, weights).mean, Moments.of(y, weights).mean
+    (lowest, highest), (least, most) = (x.min(), x.max()), (y.min(), y.max())
+    scale = max(highest - centre, centre - lowest) or 1.0
+    unit = max(most - level, level - least) or abs(level) or 1.0
+    # Each line carries the roots of the rows' shares, so that plain products are weighted.
+    basis, recurrence = np.empty((top + 1, len(x))), np.eye(top + 1)
+    np.sqrt(weights / n, out=basis[0])
+    z, residuals = (x - centre) / scale, (y - level) / unit * basis[0]
+    # `room` is one less each row's leverage.
+    room, own, spare = np.ones(len(x)), 1 / np.maximum(weights, 1), np.empty(len(x))
     terms, variances, errors = [], [], []
     for k, line in enumerate(basis):
         if k:
-            line[:] = z * basis[k - 1]
-            before = math.sqrt(dot(line * line, shares))
-            for j in [*range(k)] * 2:
-                recurrence[k, j] += (overlap := dot(line * shares, basis[j]))
-                line -= overlap * basis[j]
-            recurrence[k, k] = math.sqrt(dot(line * line, shares))
+            before = math.sqrt(dot(np.multiply(z, basis[k - 1], out=line), line))
+            # All but rounding lies along the last two lines; the second round removes that.
+            for earlier in slice(max(k - 2, 0), k), slice(k):
+                overlaps = np.array([dot(other, line) for other in basis[earlier]])
+                line -= np.dot(overlaps, basis[earlier], out=spare)
+                recurrence[k, earlier] += overlaps
+            recurrence[k, k] = math.sqrt(dot(line, line))
             # What is left of a term that the earlier ones nearly span is rounding error.
             if not recurrence[k, k] > 1e-10 * before:
                 break
-            line /= recurrence[k, k]
-        terms.append(dot(residuals * shares, line))
-        residuals -= terms[-1] * line
-        leverages += own * line * line
-        variances.append(dot(residuals * residuals, shares))
-        errors.append(
-            dot((residuals / (1 - leverages)) ** 2, shares)
-            if leverages.max() < 1 - 1e-9
-            else math.inf
-        )
+            line *= 1 / recurrence[k, k]
+        terms.append(dot(residuals, line))
+        residuals -= np.multiply(line, terms[-1], out=spare)
+        room -= np.einsum("m,m,m->m", own, line, line, out=spare)
+        variances.append(dot(residuals, residuals))
+        left_out = np.divide(residuals, room, out=spare)
+        errors.append(dot(left_out, left_out) if room.min() > 1e-9 else math.inf)
     # An exact fit leaves only rounding, which further terms must get no credit for fitting.
-    floor = (8 * _EPSILON * (1 + abs(y).max() / unit + abs(x).max() / scale * (top > 0))) ** 2
+    offsets = max(most, -least) / unit + max(highest, -lowest) / scale * (top > 0)
+    floor = (8 * _EPSILON * (1 + offsets)) ** 2
     degrees, sds = np.arange(len(terms)), np.sqrt(np.maximum(variances, floor)) * unit
     loglik = -n * (np.log(sds) + math.log(2 * math.pi * math.e) / 2)
     path = {

@@ -34,8 +34,16 @@ def _scores(
 def linear_scores(x: Floats, origin: Floats, matrix: Floats, offsets: Floats) -> Floats:
     """`matrix` @ (row − `origin`) + `offsets`, for each row: (k, rows)."""
     out = np.empty((len(matrix), len(x)))
-    _scores(frozen(x), origin, matrix, offsets, out, aligned(len(origin) + 2))
+    _scores(*map(frozen, (x, origin, matrix, offsets)), out, aligned(len(origin) + 2))
     return out
+
+
+def affine(x: Floats, origin: Floats, matrix: Floats, offsets: Floats) -> Floats:
+    """As `linear_scores`, for any sizes: (rows, k)."""
+    # BLAS wins once both sides are wide; before that, NumPy's short loops cost more than it saves.
+    if min(matrix.shape) > 16 or max(matrix.shape) > 128:
+        return (x - origin) @ matrix.T + offsets
+    return linear_scores(x, origin, matrix, offsets).T
 
 
 @kernel

@@ -2,7 +2,6 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from scipy.special import log_softmax
 
 from suffice.banks.bank import Context, make_bank
 from suffice.core.caching import cached_property
@@ -143,7 +142,7 @@ class Classifier(Model):
     def predict_log_proba(self, data: Data) -> Floats:
         """The log probability of each class: (cases, classes)."""
         rows = self._read(data)
-        result = self._decided(rows, lambda joint: log_softmax(joint, axis=0).T)
+        result = self._decided(rows, lambda joint: _log_probabilities(joint).T)
         self._refuse(rows, np.isnan(result[:, 0]))
         return result
 
@@ -187,6 +186,13 @@ class Classifier(Model):
                     rows.place(rows.starts[case]),
                 )
             raise RowError("no class can produce this row.", case)
+
+
+def _log_probabilities(joint: Floats) -> Floats:
+    """In place; NaN for a case that no class can produce."""
+    joint -= joint.max(axis=0)
+    joint -= np.log(np.exp(joint).sum(axis=0))
+    return joint
 
 
 def _probabilities(joint: Floats) -> Floats:

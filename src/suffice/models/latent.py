@@ -8,6 +8,7 @@ import numpy as np
 
 from suffice.core.errors import DataError, ModelError, RowError
 from suffice.core.types import Data
+from suffice.data.drawing import in_blocks
 from suffice.data.rows import Rows
 from suffice.data.symbols import read_labels
 from suffice.families.categorical import Categorical
@@ -122,13 +123,17 @@ class Latent(Composite):
 
     def _emit(self, rng: np.random.Generator, states: Any) -> Any:
         """A draw for each state, from its child."""
+        return in_blocks(lambda own, span: self._emit_block(own, states[span]), rng, len(states))
+
+    def _emit_block(self, rng: np.random.Generator, states: Any) -> Any:
         counts = np.bincount(states, minlength=len(self._children)).tolist()
         draws = np.concatenate(
             [c._sample(rng, n) for c, n in zip(self._children, counts, strict=True)]
         )
-        result = np.empty_like(draws)
-        result[states.argsort(kind="stable")] = draws
-        return result
+        places = np.empty(len(states), np.intp)
+        # Small integers are sorted in linear time.
+        places[states.astype(np.int16).argsort(kind="stable")] = np.arange(len(states))
+        return draws.take(places, axis=0)
 
     def _check_size(self, rows: Rows) -> None:
         k, d, first = len(self._children), rows.dimension, self._children[0]

@@ -6,13 +6,15 @@ import numpy as np
 
 from suffice.banks.bank import Bank, Context
 from suffice.banks.mixture import MixtureBank
-from suffice.core.domains import SIMPLEX, normalized
+from suffice.core.domains import SIMPLEX
 from suffice.core.errors import ModelError, RowError
 from suffice.core.model import parameter, setting
 from suffice.core.types import Data, Floats
 from suffice.data.censored import Censored
+from suffice.data.drawing import choose
 from suffice.data.rows import Rows
 from suffice.families.categorical import Categorical
+from suffice.families.quantiles import by_bisection, by_newton, extremes, of_counts
 from suffice.families.scalar import Scalar
 from suffice.families.vector import Imputed
 from suffice.models.latent import Latent
@@ -126,7 +128,7 @@ class Mixture(Latent, Scalar):
         )
 
     def _sample(self, rng: np.random.Generator, n: int) -> Any:
-        return self._emit(rng, rng.choice(self.k, n, p=normalized(self.weights)))
+        return self._emit(rng, choose(rng, self.weights, n))
 
     def _weighted(self) -> list[tuple[float, Any]]:
         if not isinstance(self.components[0], Scalar) or self._layout[0] == "table":
@@ -157,10 +159,15 @@ class Mixture(Latent, Scalar):
 
 
 def mixed_quantile(whole: Scalar, weighted: list[tuple[float, Any]], p: Floats) -> Floats:
-    extremes = np.array([p.min(initial=0.5), p.max(initial=0.5)])
-    ends = np.array([component._quantile(extremes) for _, component in weighted])
-    counts = bool(whole._discrete) and not isinstance(weighted[0][1], Categorical)
-    return whole._invert(p, ends.min(), ends.max(), counts)
+    outer, members = extremes(p), [leaf for _, own in weighted for leaf in members_of(own)]
+    ends = np.array([member._quantile(outer) for member in members])
+    if whole._discrete:
+        route: Any = by_bisection if isinstance(members[0], Categorical) else of_counts
+    else:
+        # Densities that all reach the same upper end leave no gap between them.
+        tops = {member._bounds[1] if member._parametric else None for member in members}
+        route = by_newton if len(tops) == 1 and None not in tops else by_bisection
+    return route(whole, p, ends.min(), ends.max())
 
 
 def mixed_moments(weighted: list[tuple[float, Any]]) -> tuple[float, ...]:

@@ -6,8 +6,9 @@ from suffice.core.domains import MATRIX, VECTOR
 from suffice.core.errors import ModelError
 from suffice.core.model import Model, parameter, setting
 from suffice.core.types import Data, Floats
+from suffice.data.arrays import LARGEST
 from suffice.data.rows import Rows
-from suffice.data.tables import checked_names, read_matrix
+from suffice.data.tables import checked_names, read_matrix, unchecked
 
 
 class Projection(Model):
@@ -66,10 +67,17 @@ class Projection(Model):
 
     def transform(self, data: Data) -> Floats:
         """Each row's scores: (rows, scores)."""
-        rows = read_matrix(data, None, self.columns, len(self.mean))
-        return rows.map(
-            lambda block: (self._completed(block) - self.mean) @ self.matrix.T, len(self.mean)
-        )
+        if (rows := unchecked(data, len(self.mean))) is not None:
+            with np.errstate(all="ignore"):
+                if -LARGEST < (scores := self._scores(rows)).min() <= scores.max() < LARGEST:
+                    return scores
+        return self._scores(read_matrix(data, None, self.columns, len(self.mean)))
+
+    def _scores(self, rows: Rows) -> Floats:
+        from suffice.kernels.linear import affine
+
+        line = self.mean, self.matrix, np.zeros(len(self.matrix))
+        return rows.map(lambda block: affine(self._completed(block), *line), len(self.mean))
 
 
 def low_rank_fill(deviations: Floats, loadings: Floats, noise: Floats) -> Floats:

@@ -120,7 +120,8 @@ def _lines(data: bytes) -> Iterator[str]:
 
 def count_lines(data: bytes) -> int:
     lone_returns = data.count(b"\r") - data.count(b"\r\n") if b"\r" in data else 0
-    return data.count(b"\n") + lone_returns + (not data.endswith((b"\n", b"\r")))
+    breaks = int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
+    return breaks + lone_returns + (not data.endswith((b"\n", b"\r")))
 
 
 def _head(data: bytes) -> list[str]:

@@ -34,7 +34,7 @@ from suffice.data.files.table import Table, loose
 from suffice.data.threads import thread_count
 
 #: The bytes of text in a piece; and the numbers in a batch, and in a piece, of Parquet.
-TEXT_BYTES, _BATCH_CELLS, _PIECE_CELLS = 2**23, 2**20, 2**21
+TEXT_BYTES, _BATCH_CELLS, _PIECE_CELLS = 2**22, 2**20, 2**21
 _NO_KEY = "__HIVE_DEFAULT_PARTITION__"
 
 #: From the positions of the columns that are needed, or None for all, to tables.
@@ -250,7 +250,7 @@ def _spans(path: str, start: int, dialect: Dialect, size: int) -> Iterator[tuple
         while more := file.read(size):
             held += more
             # A quote left open must not make the rest of the file one record.
-            too_long = len(held) > max(4 * size, TEXT_BYTES)
+            too_long = len(held) > max(8 * size, 2 * TEXT_BYTES)
             end = _line_end(held) if too_long else _record_end(held, dialect.delimiter)
             # The last piece has the last rows together, since they may be totals.
             if end and os.fstat(file.fileno()).st_size - file.tell() > min(size, 4096):

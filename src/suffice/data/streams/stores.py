@@ -12,6 +12,7 @@ from suffice.core.errors import DataError
 
 #: Small data are converted once, and large ones again in each pass.
 _KEPT_BYTES = 2**26
+_UNWRITTEN_BYTES = 2**24
 
 Piece = Callable[[], Iterable[Any]]
 
@@ -73,11 +74,15 @@ class Memory(Store):
 
 
 class Spool(Store):
-    """A file with no name, which the system removes however the process ends."""
+    """A file with no name, which the system removes however the process ends.
+
+    The first items stay in memory, since writing a little takes as long as parsing it.
+    """
 
     def __init__(self) -> None:
         self._file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
         self._lock, self._owner = threading.Lock(), os.getpid()
+        self._room = _UNWRITTEN_BYTES
         weakref.finalize(self, self._file.close)
 
     def put(self, item: Any) -> Any:
@@ -86,6 +91,9 @@ class Spool(Store):
             return None
         record = memoryview(pickle.dumps(item, pickle.HIGHEST_PROTOCOL))
         with self._lock:
+            self._room -= len(record)
+            if self._room > 0:
+                return record
             mark = self._file.seek(0, os.SEEK_END), len(record)
             try:
                 while record:
@@ -98,7 +106,7 @@ class Spool(Store):
         return mark
 
     def items(self, marks: Iterable[Any]) -> Iterator[Any]:
-        return (pickle.loads(self._read(*mark)) for mark in marks)
+        return (pickle.loads(self._read(*m) if isinstance(m, tuple) else m) for m in marks)
 
     def _read(self, start: int, length: int) -> bytes:
         if hasattr(os, "pread"):

@@ -9,6 +9,7 @@ from suffice.core.domains import normalized
 from suffice.core.errors import DataError
 from suffice.core.types import Floats, Ints
 from suffice.data.censoring import Censoring
+from suffice.data.drawing import choose
 from suffice.data.rows import Rows
 from suffice.data.sequence_rows import SequenceRows
 from suffice.families.categorical import Categorical
@@ -130,7 +131,7 @@ class Simulator:
         if model._sequential:
             drawn, states = model._simulate(rng, shape.starts)
         elif isinstance(model, Mixture):
-            states = rng.choice(model.k, len(shape), p=normalized(model.weights))
+            states = choose(rng, model.weights, len(shape))
             drawn = model._emit(rng, states)
         else:
             drawn = model._sample(rng, len(shape))

@@ -145,6 +145,10 @@ class Predictive(Scalar):
         rng = np.random.default_rng(seed)
         return self._members[rng.choice(len(self.weights), p=self.weights)][1].sample(n, rng)
 
+    @property
+    def _draws_per_block(self) -> int:
+        return super()._draws_per_block + 1000 * len(self.weights)
+
     def _sample(self, rng: np.random.Generator, n: int) -> Any:
         counts = rng.multinomial(n, normalized(self.weights)).tolist()
         pairs = zip(self._members, counts, strict=True)
