@@ -244,3 +244,13 @@ def test_labels_in_two_cases_are_named(run):
     Path("t.csv").write_text("x,y\n" + "1,cat\n2,dog\n3,cat\n5,dog\n" * 3 + "4,Cat\n")
     with pytest.raises(CommandFailed, match="'cat' and 'Cat' differ only in letter case"):
         run("classify", "t.csv", "--label", "y")
+
+
+@pytest.mark.parametrize(("d", "k"), [(3, 2), (9, 9), (40, 20), (200, 3)])
+def test_scores_do_not_depend_on_the_layout_of_the_table(d, k, rng):
+    x = rng.normal(size=(300_000 // d, d)) * rng.uniform(1, 5, d) + 1e6
+    by_rows, by_columns = (PCA(k, whiten=True).fit(own) for own in (x, np.asfortranarray(x)))
+    expected = (x - x.mean(axis=0)) @ by_rows.model_.matrix.T
+    assert_allclose(by_columns.transform(np.asfortranarray(x)), expected, atol=1e-6)
+    assert_allclose(by_rows.transform(x[::-2]), expected[::-2], atol=1e-6)
+    assert_allclose(by_rows.transform(by_rows.inverse_transform(expected)), expected, atol=1e-6)

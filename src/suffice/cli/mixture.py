@@ -23,7 +23,7 @@ def mixture(
     weights: options.Weights = None,
     labels: Annotated[
         str | None,
-        Option(metavar="COLUMN", help="The column of known components; empty if unknown."),
+        Option("--label", "--labels", metavar="COLUMN", help="Known components; empty if unknown."),
     ] = None,
     event: options.Event = None,
     lower: options.Lower = None,

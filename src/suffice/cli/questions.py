@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from operator import methodcaller
 from typing import Any, Self
 
+from suffice.core.arguments import INTERVALS
 from suffice.core.errors import FitWarning, ModelError
 from suffice.core.text import estimate_text, interval_text, table
-from suffice.inference.arguments import INTERVALS
 from suffice.inference.result import Fit
 
 

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -155,6 +155,10 @@ class Centred:
     n: float
     mean: float
     spread: float
+    #: The function whose gap from its tangent is the divergence.
+    potential: ClassVar[np.ufunc]
+    #: Its rounding errors are at least those of a number this large.
+    least_level: ClassVar[float] = 0.0
 
     @staticmethod
     def divergence(x: Any, centre: float) -> Any:
@@ -166,11 +170,11 @@ class Centred:
         if n == 0:
             return cls(0.0, 1.0, 0.0)
         mean = dot(x, weights) / n
-        return cls(n, mean, cls._spread_of(x, weights, n, mean))
-
-    @classmethod
-    def _spread_of(cls, x: Floats, weights: Floats, n: float, mean: float) -> float:
-        return dot(cls.divergence(x, mean), weights) / n
+        level = float(cls.potential(np.float64(mean)))
+        spread = dot(cls.potential(x), weights) / n - level
+        if not _SURVIVES * max(abs(level), cls.least_level) < abs(spread) < math.inf:
+            spread = dot(cls.divergence(x, mean), weights) / n
+        return cls(n, mean, abs(spread))
 
     def about(self, centre: float) -> float:
         """The mean divergence of the values from `centre`."""
@@ -188,20 +192,17 @@ class Centred:
 class LogMoments(Centred):
     """The mean, with log(mean) − mean(log x) as its spread."""
 
+    potential, least_level = np.log, 1.0
+
     @staticmethod
     def divergence(x: Any, centre: float) -> Any:
         return log_gap(x * (1 / centre))
 
-    @classmethod
-    def _spread_of(cls, x: Floats, weights: Floats, n: float, mean: float) -> float:
-        log_mean = float(np.log(mean))
-        spread = log_mean - dot(np.log(x), weights) / n
-        exact = spread > _SURVIVES * (1 + abs(log_mean))
-        return spread if exact else super()._spread_of(x, weights, n, mean)
-
 
 class ReciprocalMoments(Centred):
     """The mean, with mean(1/x) − 1/mean as its spread."""
+
+    potential = np.reciprocal
 
     @staticmethod
     def divergence(x: Any, centre: float) -> Any:

@@ -1,13 +1,13 @@
 """What every distribution offers, and the little that each must supply."""
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from numbers import Integral
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from suffice.banks.bank import Bank, Context, make_bank
 from suffice.banks.leaf import LeafBank
+from suffice.core.arguments import check_count
 from suffice.core.caching import cached_property
 from suffice.core.dot import LONGEST_BLOCK, dot
 from suffice.core.errors import ModelError
@@ -81,8 +81,7 @@ class Distribution(Model):
     def sample(self, n: int, seed: Seed = None) -> Any:
         """Draw `n` rows. A seed, or a NumPy generator, makes the draw repeatable."""
         self._require_filled()
-        if not isinstance(n, Integral) or n < 0:
-            raise ModelError(f"The number of draws must be a whole number, 0 or more, not {n!r}.")
+        check_count("The number of draws", n, 0)
         with np.errstate(all="ignore"):
             return in_blocks(
                 lambda rng, span: self._sample(rng, span.stop - span.start),

@@ -6,12 +6,12 @@ from itertools import permutations
 from math import nan
 from typing import Any
 
+from suffice.core.arguments import check_choice, check_count, random_source
 from suffice.core.errors import DataError, FitError, ModelError, RowError, SufficeError
 from suffice.core.text import table
 from suffice.core.types import Data, Seed
 from suffice.data.streams.sources import as_stream, is_stream
 from suffice.families.distribution import Distribution
-from suffice.inference.arguments import check_choice, check_count, random_source
 from suffice.inference.candidates import choose_candidates
 from suffice.inference.fit import fit_quietly
 from suffice.inference.fit_text import estimates_text

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from suffice.core.arguments import check_count
 from suffice.core.errors import ModelError
 from suffice.core.outline import Outline
 from suffice.core.quadrature import Integral, Masses, Series
@@ -16,8 +17,8 @@ from suffice.families.multivariate_normal import MultivariateNormal
 from suffice.families.multivariate_t import MultivariateT
 from suffice.families.normal import Normal
 from suffice.families.von_mises import VonMises
-from suffice.inference.arguments import check_count
 from suffice.models.independent import Independent
+from suffice.models.mixture import members_of
 
 _DRAWS = 200_000
 #: Where q's log density overflows, this little of p's mass is left out rather than called infinite.
@@ -114,14 +115,14 @@ def _of_normals(p: MultivariateNormal, mean: Floats, cov: Floats, own: int) -> f
 def _is_normal(model: Any) -> bool:
     """Whether every variable's log density falls as its square."""
     if hasattr(model, "components") or isinstance(model, Independent):
-        return all(map(_is_normal, getattr(model, "parts", None) or _leaves(model)))
+        return all(map(_is_normal, getattr(model, "parts", None) or members_of(model)))
     return isinstance(model, Normal | MultivariateNormal)
 
 
 def _is_heavy(model: Any) -> bool:
     """Whether some variable has no variance, which no number of draws would show."""
     if hasattr(model, "components") or isinstance(model, Independent):
-        return any(map(_is_heavy, getattr(model, "parts", None) or _leaves(model)))
+        return any(map(_is_heavy, getattr(model, "parts", None) or members_of(model)))
     if isinstance(model, MultivariateT):
         return model.df <= 2
     return model._layout[0] == "number" and not model._sequential and not model.var < math.inf
@@ -156,7 +157,7 @@ def _summed(p: Any, q: Any, own: int) -> float:
         masses = Integral(p.logpdf, guide.edges, 1e-7)
     x, theirs = masses.nodes, log_q(masses.nodes)
     if (lost := theirs == -np.inf).any():
-        bounded = any(isinstance(model, Categorical | FreeForm) for model in _leaves(q))
+        bounded = any(isinstance(model, Categorical | FreeForm) for model in members_of(q))
         if bounded or masses.masses[lost].sum() > _LOST:
             return math.inf
         masses = Masses(x[~lost], masses.masses[~lost])
@@ -168,16 +169,9 @@ def _summed(p: Any, q: Any, own: int) -> float:
 
 def _covers(q: Any, p: Any) -> bool:
     """Whether q's range holds p's. Densities of angles repeat, so that any turn will do."""
-    if any(isinstance(model, VonMises) for model in _leaves(q)):
+    if any(isinstance(model, VonMises) for model in members_of(q)):
         return True
     return q._bounds[0] <= p._bounds[0] and p._bounds[1] <= q._bounds[1]
-
-
-def _leaves(model: Any) -> list[Any]:
-    if not hasattr(model, "components"):
-        return [model]
-    pairs = zip(model.weights, model.components, strict=True)
-    return [leaf for weight, child in pairs if weight > 0 for leaf in _leaves(child)]
 
 
 def _landmarks(model: Any) -> Floats:
@@ -186,6 +180,6 @@ def _landmarks(model: Any) -> Floats:
         leaf._breakpoints()
         if isinstance(leaf, FreeForm)
         else Outline(leaf.logpdf, leaf._bounds, [leaf.quantile(0.5)], bool(leaf._discrete)).edges()
-        for leaf in _leaves(model)
+        for leaf in members_of(model)
     ]
     return np.unique(np.concatenate(parts))

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import ndtr
 
+from suffice.core.arguments import check_count
 from suffice.core.domains import normalized
 from suffice.core.errors import ModelError
 from suffice.core.types import Data, Floats, Ints, Seed
-from suffice.inference.arguments import check_count
 from suffice.models.classifier import Classifier
 
 

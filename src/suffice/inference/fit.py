@@ -23,7 +23,7 @@ from suffice.inference.chains import fit_chain
 from suffice.inference.checkpoint import Checkpoint
 from suffice.inference.em_fit import fit_by_em
 from suffice.inference.existence import check_spread, no_estimate
-from suffice.inference.free_form import FreeFormFit, fit_free_form
+from suffice.inference.free_form import as_fit, fit_free_form
 from suffice.inference.likelihood import from_statistic, maximize_likelihood
 from suffice.inference.moments import match_moments
 from suffice.inference.request import check_request, checked_start
@@ -132,8 +132,7 @@ def fit_quietly(model: Any, data: Data, method: str, weights: Data, options: Opt
             f"The weights of {len(source):,} rows total {source.n:.4g}, which the standard errors "
             "and the BIC take as the number of observations."
         )
-    kind = Fit if template._parametric else FreeFormFit
-    return kind(template, estimate, method, kept, n_missing, replace(options, checkpoint=None))
+    return as_fit(template, estimate, method, kept, n_missing, replace(options, checkpoint=None))
 
 
 def estimate_from(template: Any, source: Rows | Summary, method: str, options: Options) -> Estimate:

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from itertools import islice
 from typing import Any
 
+from suffice.core.arguments import check_choice
 from suffice.core.errors import SufficeError
-from suffice.inference.arguments import check_choice
 
 _MOST_LINES = 200
 _MAKERS = {"pandas": "DataFrame", "polars": "DataFrame", "pyarrow": "table"}

@@ -24,6 +24,11 @@ def fit_free_form(template: FreeForm, rows: Any, method: str) -> Estimate:
     return Estimate(template._fitted(rows) if template.blanks else template, math.nan, None)
 
 
+def as_fit(template: Any, *arguments: Any) -> Fit:
+    """The kind of `Fit` that suits the model."""
+    return (Fit if template._parametric else FreeFormFit)(template, *arguments)
+
+
 class FreeFormFit(Fit):
     """Its `loglik` is worked out when first read, since that takes longer than the fit."""
 

@@ -21,7 +21,7 @@ from suffice.families.streaming import gathered
 from suffice.inference.batches.batch import Batch
 from suffice.inference.batches.stack import Stack, case_weights, cases, count_cases
 from suffice.inference.fit_text import METHOD_NAMES, estimates_text
-from suffice.inference.frames import to_frame
+from suffice.inference.frames import Tabular
 from suffice.inference.request import check_request
 from suffice.inference.result import Fit, Options
 from suffice.inference.uncertainty.chart import by_name
@@ -29,8 +29,10 @@ from suffice.inference.uncertainty.chart import by_name
 _MOST_LINES = 20
 
 
-class Groups(Mapping[Any, Fit]):
+class Groups(Mapping[Any, Fit], Tabular):
     """The `Fit` of each group by its key, in sorted order.
+
+    Its data frame has a row for each group, those that failed too.
 
     Attributes
     ----------
@@ -64,13 +66,6 @@ class Groups(Mapping[Any, Fit]):
 
     def __len__(self) -> int:
         return len(self._keys) - len(self.failures)
-
-    def to_frame(self, library: str | None = None) -> Any:
-        """A row for each group, those that failed too, with the estimates and their errors.
-
-        `library` is "pandas", "polars" or "pyarrow"; by default the first that is installed.
-        """
-        return to_frame(self._columns(), library)
 
     def _columns(self) -> dict[str, Any]:
         batch, first = self._batch, next(iter(self.values()))

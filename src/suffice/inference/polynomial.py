@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from suffice.core.arguments import check_choice
 from suffice.core.dot import dot, total
 from suffice.core.errors import DataError, FitWarning, ModelError
 from suffice.core.statistics import Moments
@@ -14,7 +15,6 @@ from suffice.core.text import estimate_text, table
 from suffice.core.types import Data, Floats
 from suffice.data.arrays import as_column, as_floats
 from suffice.data.tables import read_matrix
-from suffice.inference.arguments import check_choice
 from suffice.models.polynomial import Polynomial
 
 _CRITERIA = {"bic": "BIC", "aic": "AIC", "cv": "cross-validation"}

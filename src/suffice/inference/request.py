@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from suffice.core.arguments import check_count
 from suffice.core.errors import ModelError
 from suffice.data.rows import Rows
 from suffice.families.distribution import Distribution
@@ -19,18 +20,12 @@ def check_request(model: Any, method: str, options: Options) -> None:
     if method not in METHOD_NAMES:
         raise ModelError(f"The method must be one of {list(METHOD_NAMES)}, not {method!r}.")
     for name, least in ("max_iter", 0), ("restarts", 1):
-        value = getattr(options, name)
-        if not (value is None or (isinstance(value, int | np.integer) and value >= least)):
-            raise ModelError(f"{name} must be a whole number, {least} or more, not {value!r}.")
+        if (value := getattr(options, name)) is not None:
+            check_count(name, value, least)
     if not (options.tol is None or (isinstance(options.tol, Real) and options.tol >= 0)):
         raise ModelError(f"tol must be a number, 0 or more, not {options.tol!r}.")
-    seed = options.seed
-    if not (
-        seed is None
-        or isinstance(seed, np.random.Generator)
-        or (isinstance(seed, int | np.integer) and seed >= 0)
-    ):
-        raise ModelError(f"The seed must be a whole number, 0 or more, or a generator: {seed!r}.")
+    if not (options.seed is None or isinstance(options.seed, np.random.Generator)):
+        check_count("A seed that is not a generator", options.seed, 0)
 
 
 def checked_start(template: Any, start: Any, rows: Any) -> Any:

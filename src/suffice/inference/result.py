@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from suffice.core.arguments import check_interval
 from suffice.core.caching import cached_property
 from suffice.core.errors import DataError
 from suffice.core.types import Floats, Seed
 from suffice.data.rows import Rows
 from suffice.families.distribution import Distribution
-from suffice.inference.arguments import check_interval
 from suffice.inference.estimate import Estimate as Estimate
 from suffice.inference.estimate import Options as Options
 from suffice.inference.fit_text import METHOD_NAMES as METHOD_NAMES

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from suffice.banks.hmm import HMMBank
+from suffice.core.arguments import check_count
 from suffice.core.domains import normalized
 from suffice.core.errors import ImpossiblePathWarning, ModelError
 from suffice.core.statistics import Each
@@ -127,8 +128,7 @@ class HiddenStates:
         return self.rows.lined_up(states)
 
     def paths(self, count: int, rng: np.random.Generator) -> Ints:
-        if not isinstance(count, int | np.integer) or count < 0:
-            raise ModelError(f"The number of paths must be a whole number, not {count!r}.")
+        check_count("The number of paths", count, 0)
         chain, starts = self.bank.chain, self.rows.starts
         with np.errstate(all="ignore"):
             passed = forward(chain, self.bank.densities(self.rows), starts, True)

@@ -182,7 +182,9 @@ def mixed_moments(weighted: list[tuple[float, Any]]) -> tuple[float, ...]:
 
 
 def members_of(model: Any) -> list[Any]:
-    """A mixture's components, through every level; or the model alone."""
+    """A mixture's components that have any weight, through every level; or the model alone."""
     if not hasattr(model, "components"):
         return [model]
-    return [leaf for child in model.components for leaf in members_of(child)]
+    weights = np.ones(len(model.components)) if model.weights is None else model.weights
+    pairs = zip(weights, model.components, strict=True)
+    return [leaf for weight, child in pairs if weight > 0 for leaf in members_of(child)]

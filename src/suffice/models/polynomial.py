@@ -4,6 +4,7 @@ from typing import Any
 import numpy as np
 from scipy.special import stdtrit
 
+from suffice.core.arguments import interval_ends
 from suffice.core.domains import MATRIX, NON_NEGATIVE, POSITIVE, REAL, VECTOR
 from suffice.core.errors import ModelError
 from suffice.core.model import Model, parameter
@@ -91,15 +92,11 @@ class Polynomial(Model):
             raise ModelError(f'The kind must be "prediction" or "mean", not {kind!r}.')
         basis, shape = self._basis(x)
         spread = np.sqrt((basis * basis).sum(axis=0) / self.n + (kind == "prediction"))
-        mean, margin = self.terms @ basis, self._multiplier(level) * self._unbiased_sd * spread
+        multiplier = stdtrit(self.n - len(self.terms), interval_ends(level)[1])
+        mean, margin = self.terms @ basis, multiplier * self._unbiased_sd * spread
         return (mean - margin).reshape(shape)[()], (mean + margin).reshape(shape)[()]
 
     @property
     def _unbiased_sd(self) -> float:
         spare = self.n - len(self.terms)
         return self.sd * math.sqrt(self.n / spare) if spare > 0 else math.nan
-
-    def _multiplier(self, level: float) -> float:
-        if not (isinstance(level, float) and 0 < level < 1):
-            raise ModelError(f"The level must lie between 0 and 1, such as 0.95, not {level!r}.")
-        return float(stdtrit(self.n - len(self.terms), (1 + level) / 2))

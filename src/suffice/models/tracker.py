@@ -42,7 +42,10 @@ class Tracker:
 
     def extend(self, data: Data) -> Self:
         """Take several steps. If they are impossible, the tracker stays as it was."""
-        bank, rows = self.model._scorer, self.model._read(data)
+        return self._absorb(self.model._read(data))
+
+    def _absorb(self, rows: Any) -> Self:
+        bank = self.model._scorer
         if len(rows.starts) > 2:
             raise ModelError("A tracker follows one sequence; make one for each.")
         with np.errstate(all="ignore"):

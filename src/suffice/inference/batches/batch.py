@@ -14,7 +14,7 @@ from suffice.inference.batches.newton import Peaks, can_climb, climb_all
 from suffice.inference.batches.simulation import Simulator
 from suffice.inference.batches.stack import Stack
 from suffice.inference.fit import estimate_from
-from suffice.inference.free_form import FreeFormFit
+from suffice.inference.free_form import as_fit
 from suffice.inference.request import checked_start
 from suffice.inference.result import Estimate, Fit, Options
 from suffice.inference.uncertainty.chart import flattened
@@ -65,8 +65,7 @@ class Batch:
         if self.peaks and index not in self.estimates:
             return ClimbedFit(self, self.peaks, index, n_missing)
         estimate, rows = self.estimates[index], self.stack[index]
-        kind = Fit if self.template._parametric else FreeFormFit
-        return kind(self.template, estimate, self.method, rows, n_missing, self.options)
+        return as_fit(self.template, estimate, self.method, rows, n_missing, self.options)
 
     @cached_property
     def sound(self) -> Mask:

@@ -2,11 +2,11 @@
 
 import math
 import warnings
-from numbers import Real
 from typing import Any
 
 import numpy as np
 
+from suffice.core.arguments import check_count, interval_ends
 from suffice.core.caching import cached_property
 from suffice.core.errors import DataError, FitError, FitWarning, ModelError
 from suffice.core.types import Data, Seed
@@ -14,7 +14,6 @@ from suffice.data.censored import Censored
 from suffice.data.streams.sources import is_stream
 from suffice.families.distribution import Distribution
 from suffice.families.summary import Summary
-from suffice.inference.arguments import check_count
 from suffice.inference.bayes.beliefs import Improper
 from suffice.inference.bayes.charts import data_bounds
 from suffice.inference.bayes.defaults import with_defaults
@@ -157,9 +156,7 @@ class Posterior(Tabular):
 
     def interval(self, level: float = 0.95) -> dict[str, tuple[Any, Any]]:
         """Credible intervals, with equal probability on each side."""
-        if not (isinstance(level, Real) and 0 < float(level) < 1):
-            raise ModelError(f"The level must lie between 0 and 1, such as 0.95, not {level!r}.")
-        low, high = (self._each("quantile", (1 + sign * float(level)) / 2) for sign in (-1, 1))
+        low, high = (self._each("quantile", end) for end in interval_ends(level))
         return {name: (low[name], high[name]) for name in low}
 
     @np.errstate(all="ignore")

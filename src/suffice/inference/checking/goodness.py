@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from suffice.core.arguments import check_count, random_source
 from suffice.core.errors import DataError, FitError, ModelError, SufficeError
 from suffice.core.text import table
 from suffice.core.types import Floats, Seed
 from suffice.data.rows import Rows
 from suffice.families.categorical import Categorical
 from suffice.families.von_mises import VonMises
-from suffice.inference.arguments import check_count, random_source
 from suffice.inference.batches.batch import Batch, refit_options
 from suffice.inference.batches.simulation import Grid, Simulator, blank_design, counts_rows
 from suffice.inference.batches.stack import portions

@@ -7,11 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from suffice.core.arguments import random_source
 from suffice.core.errors import DataError, ModelError, SufficeError
 from suffice.data.rows import Rows
 from suffice.data.sequence_rows import SequenceRows
-from suffice.families.histogram import Histogram
-from suffice.inference.arguments import random_source
 from suffice.inference.batches.batch import refit_options
 from suffice.inference.batches.simulation import counts_rows
 from suffice.inference.batches.stack import Stack, case_weights, cases, count_cases
@@ -57,11 +56,7 @@ def hedged(model: Any, n: float) -> Any:
         return model
     if hasattr(model, "parts"):
         return model._with(parts=tuple(hedged(part, n) for part in model.parts))
-    return (
-        model._with(background=1 / (n + 1))
-        if isinstance(model, Histogram) and not model.background
-        else model
-    )
+    return model._blanked()._smoothed(model, n)
 
 
 def _at_random(rows: Rows, folds: int, seed: int) -> Iterator[tuple[Rows, Rows]]:

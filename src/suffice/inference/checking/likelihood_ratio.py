@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import chdtrc
 
+from suffice.core.arguments import check_choice, check_count, random_source
 from suffice.core.errors import DataError, FitError, ModelError
 from suffice.core.types import Seed
 from suffice.data.rows import Rows
-from suffice.inference.arguments import check_choice, check_count, random_source
 from suffice.inference.batches.batch import Batch, refit_options, simulator_for
 from suffice.inference.batches.simulation import Simulator
 from suffice.inference.batches.stack import portions

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from suffice.core.arguments import normal_score
 from suffice.core.errors import ModelError
 from suffice.core.text import estimate_text, table
 from suffice.core.types import Floats
-from suffice.inference.arguments import normal_score
 from suffice.inference.frames import Tabular
 
 

@@ -7,17 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from suffice.core.errors import FitError, FitWarning, ModelError, SufficeError
-from suffice.core.types import Floats, Seed
-from suffice.data.rows import Rows
-from suffice.families.distribution import Distribution
-from suffice.families.normal import Normal
-from suffice.inference.arguments import (
+from suffice.core.arguments import (
     check_choice,
     check_count,
     check_interval,
     random_source,
 )
+from suffice.core.errors import FitError, FitWarning, ModelError, SufficeError
+from suffice.core.types import Floats, Seed
+from suffice.data.rows import Rows
+from suffice.families.distribution import Distribution
+from suffice.families.normal import Normal
 from suffice.inference.batches.alignment import aligner
 from suffice.inference.batches.batch import Batch
 from suffice.inference.batches.stack import Stack, portions

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtr, ndtri
 
+from suffice.core.arguments import check_choice, check_count, normal_score, random_source
 from suffice.core.errors import DataError, FitError, FitWarning
 from suffice.core.text import estimate_text, interval_text, table
 from suffice.core.types import Floats, Mask, Seed
-from suffice.inference.arguments import check_choice, check_count, normal_score, random_source
 from suffice.inference.batches.alignment import aligner
 from suffice.inference.batches.batch import Batch, refit_options, simulator_for
 from suffice.inference.batches.simulation import Resampler, Simulator, counts_rows

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from suffice.core.arguments import check_interval
 from suffice.core.caching import cached_property
 from suffice.core.errors import ModelError
 from suffice.core.text import estimate_text, interval_text
 from suffice.core.types import Floats
-from suffice.inference.arguments import check_interval
 from suffice.inference.result import Fit
 from suffice.inference.uncertainty.information import MOST_PARAMETERS, Information
 from suffice.inference.uncertainty.profile import Region, check_profiled

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from suffice.core.arguments import check_choice
 from suffice.core.errors import DataError, FitError, ModelError
-from suffice.inference.arguments import check_choice
 from suffice.inference.result import Fit
 from suffice.inference.uncertainty.expected import expected
 from suffice.inference.uncertainty.information import (

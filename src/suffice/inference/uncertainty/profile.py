@@ -65,9 +65,10 @@ def _warn_lost(fit: Fit, what: str) -> float:
     return math.nan
 
 
-def _holding(fit: Fit, source: Any, name: str, value: float) -> Estimate:
+def holding(fit: Fit, source: Any, name: str, value: float) -> Estimate:
+    """The best fit to the same rows or summary, with one parameter held at `value`."""
     options = replace(fit._options, start=None, labels=None)
-    return estimate_from(fit.template._with(**{name: value}), source, "ml", options)
+    return estimate_from(fit.template.fill(**{name: value}), source, "ml", options)
 
 
 @np.errstate(all="ignore")
@@ -86,7 +87,7 @@ def _by_refitting(fit: Fit, source: Any, name: str, z: float) -> tuple[float, fl
     def excess(step: float) -> float:
         """The root of the likelihood ratio statistic, less z. It is nearly linear."""
         try:
-            loglik = _holding(fit, source, name, moved(step)).loglik
+            loglik = holding(fit, source, name, moved(step)).loglik
         except (SufficeError, ArithmeticError):
             return math.nan
         return min(math.sqrt(2 * max(fit.loglik - loglik, 0.0)), 1e3) - z
@@ -137,7 +138,7 @@ def _away_from_limits(fit: Fit, rows: Rows, z: float) -> Information | None:
     value = ends[1] if ends[0] == fit.params[name] else ends[0]
     if math.isnan(value) or value in fit.model._domains[name].edges:
         return None
-    chart = make_chart(fit.template, _holding(fit, rows, name, value).model, rows.n)
+    chart = make_chart(fit.template, holding(fit, rows, name, value).model, rows.n)
     return from_matrix(chart, outer_products(chart, rows))
 
 

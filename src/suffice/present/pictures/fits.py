@@ -1,7 +1,6 @@
 """Pictures of how a fit was reached, and of how it stands beside others."""
 
 from contextlib import suppress
-from dataclasses import replace
 from itertools import islice
 from typing import Any
 
@@ -10,9 +9,8 @@ import numpy as np
 from suffice.core.errors import ModelError, SufficeError
 from suffice.families.univariate import Univariate
 from suffice.inference.compare import CRITERIA
-from suffice.inference.fit import estimate_from
 from suffice.inference.fit_text import entries
-from suffice.inference.uncertainty.profile import check_profiled
+from suffice.inference.uncertainty.profile import check_profiled, holding
 from suffice.present.pictures.scene import (
     DATA_COLOUR,
     Scene,
@@ -55,10 +53,7 @@ def profiles(scene: Scene) -> list[Any]:
     blanks = fit.template.blanks
     if not (isinstance(fit.model, Univariate) and blanks and np.ndim(fit.params[blanks[0]]) == 0):
         raise ModelError(f"Profiles are drawn for a family of one variable, not {fit.model.name}.")
-    source, options = (
-        fit._rows() if fit._has_rows else fit._source,
-        replace(fit._options, start=None),
-    )
+    source = fit._rows() if fit._has_rows else fit._source
     axes, wide = scene.axes(len(blanks)), fit.interval(0.999)
     for axis, name in zip(axes, blanks, strict=True):
         value = fit.params[name] if np.isfinite(fit.params[name]) else 50.0
@@ -68,8 +63,7 @@ def profiles(scene: Scene) -> list[Any]:
         heights = np.full(len(values), np.nan)
         for at, held in enumerate(values.tolist()):
             with suppress(SufficeError):
-                template = fit.template.fill(**{name: held})
-                heights[at] = estimate_from(template, source, "ml", options).loglik - fit.loglik
+                heights[at] = holding(fit, source, name, held).loglik - fit.loglik
         axis.plot(values, heights)
         axis.axhline(-_CUT, color=DATA_COLOUR, linewidth=1, linestyle="--", label="95% interval")
         axis.set_ylim(-7, 0.3)

@@ -6,7 +6,6 @@ import numpy as np
 
 from suffice.core.errors import DataError
 from suffice.models.hidden_states import HiddenStates
-from suffice.models.mixture import Mixture
 from suffice.present.pictures.scene import Scene, add_legend, as_text, name_axes
 
 #: More states than this are drawn as a matrix. A series shows this many of its last steps.
@@ -21,11 +20,8 @@ def series(scene: Scene) -> list[Any]:
     axis, beside = scene.axes(2, 5.5)
     first = rows.pieces(np.zeros(1, np.intp), rows.lengths[:1])  # type: ignore[attr-defined]
     first.positions = None
-    hidden = HiddenStates(model._scorer, first)
-    states, values = (
-        hidden.viterbi().states[-_MOST_STEPS:],
-        first.points.reshape(len(first), -1)[-_MOST_STEPS:, 0],
-    )
+    states = HiddenStates(model._scorer, first).viterbi().states[-_MOST_STEPS:]
+    values = first.points.reshape(len(first), -1)[-_MOST_STEPS:, 0]
     times = np.arange(len(first))[-_MOST_STEPS:]
     axis.plot(times, values, color="0.8", linewidth=0.7, zorder=0)
     for state in np.unique(states).tolist():
@@ -35,12 +31,8 @@ def series(scene: Scene) -> list[Any]:
         )
     layout = model._layout
     if layout[0] == "number" and scene.steps:
-        weights, bands = hidden.filtered()[-1], []
-        for _ in range(scene.steps):
-            weights = weights @ model.transitions
-            ahead = Mixture(model.emissions, weights=weights / weights.sum())
-            bands.append(ahead.quantile([0.025, 0.5, 0.975]))
-        low, middle, high = np.array(bands).T
+        ahead = model.tracker()._absorb(first).forecast(scene.steps)
+        low, middle, high = np.transpose([step.quantile([0.025, 0.5, 0.975]) for step in ahead])
         later = len(first) + np.arange(scene.steps)
         axis.fill_between(later, low, high, color="0.5", alpha=0.25, label="95% forecast")
         axis.plot(later, middle, color="0.3")

@@ -1,5 +1,6 @@
-"""Checks on the arguments that intervals and simulations share."""
+"""Checks on the arguments that many calls share."""
 
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -10,11 +11,16 @@ from suffice.core.errors import ModelError
 INTERVALS = "wald", "profile", "sandwich", "bootstrap"
 
 
+def interval_ends(level: Any) -> tuple[float, float]:
+    """The probabilities below the two ends of a central interval."""
+    if not (isinstance(level, Real) and 0 < float(level) < 1):
+        raise ModelError(f"The level must lie between 0 and 1, such as 0.95, not {level!r}.")
+    return (1 - float(level)) / 2, (1 + float(level)) / 2
+
+
 def normal_score(level: Any) -> float:
     """How many standard errors an interval at this level reaches to each side."""
-    if not (isinstance(level, float) and 0 < level < 1):
-        raise ModelError(f"The level must lie between 0 and 1, such as 0.95, not {level!r}.")
-    return float(ndtri((1 + level) / 2))
+    return float(ndtri(interval_ends(level)[1]))
 
 
 def check_count(name: str, value: Any, least: int) -> None:
