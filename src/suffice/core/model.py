@@ -112,8 +112,7 @@ class Model(_Declared):
         params = self.params
         if unknown := values.keys() - params.keys():
             raise ModelError(f"{self!r} has no parameter {min(unknown)}; it has {list(params)}.")
-        model = self._with()
-        model = model._with(**model._accept({k: v for k, v in values.items() if params[k] is None}))
+        model = self._with(**self._accept({k: v for k, v in values.items() if params[k] is None}))
         model._check()
         return model
 
@@ -222,7 +221,8 @@ class Model(_Declared):
 
 def _frozen(value: Any) -> Any:
     if isinstance(value, np.ndarray):
-        return _frozen(value.tolist())
+        flat = value.ndim == 1 and value.dtype != object
+        return tuple(value.tolist()) if flat else _frozen(value.tolist())
     return tuple(map(_frozen, value)) if isinstance(value, list | tuple) else value
 
 

@@ -4,14 +4,13 @@ from functools import partial
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import digamma, gammaln, polygamma
+from scipy.special import digamma, gammaln, zeta
 
 from suffice.core.domains import POSITIVE_VECTOR, normalized
 from suffice.core.errors import DataError, FitError, RowError
 from suffice.core.information import Covariance, invert
 from suffice.core.model import parameter, setting
 from suffice.core.search import root_near_zero
-from suffice.core.special import trigamma_gap
 from suffice.core.statistics import Sums
 from suffice.core.types import Data, Floats
 from suffice.data.rows import Rows
@@ -118,7 +117,7 @@ class Dirichlet(Vector):
     def _assess(self, stats: LogTotals, blanks: Sequence[str]) -> tuple[float, Covariance]:
         alpha = self.alpha
         constant = gammaln(alpha.sum()) - gammaln(alpha).sum()
-        information = stats.n * (np.diag(polygamma(1, alpha)) - polygamma(1, alpha.sum()))
+        information = stats.n * (np.diag(zeta(2.0, alpha)) - zeta(2.0, alpha.sum()))
         return stats.n * constant + (alpha - 1) @ stats.logs, partial(invert, information)
 
 
@@ -132,5 +131,5 @@ def _inverse_digamma(y: Floats) -> Floats:
     """From Minka's starting point, five Newton steps are exact to rounding."""
     x = np.where(y >= -2.22, np.exp(y) + 0.5, -1 / (y + np.euler_gamma))
     for _ in range(5):
-        x -= (digamma(x) - y) / (trigamma_gap(x) + 1 / x)
+        x -= (digamma(x) - y) / zeta(2.0, x)
     return x

@@ -4,6 +4,7 @@ Loops over strips are vectorised by construction, and a long strip holds enough 
 hide the latency of each instruction. Arithmetic mixes strips and plain numbers.
 """
 
+import ctypes
 import math
 import operator
 from collections.abc import Callable
@@ -37,7 +38,7 @@ register_model(Strip)(lambda manager, kind: models.PrimitiveModel(manager, kind,
 def aligned(lines: int, length: int = STRIDE) -> Floats:
     """Scratch space whose lines start on cache lines."""
     buffer = np.empty(lines * length + 8)
-    skip = -buffer.ctypes.data // 8 % 8
+    skip = -ctypes.addressof(ctypes.c_char.from_buffer(buffer)) // 8 % 8
     return buffer[skip : skip + lines * length].reshape(lines, length)
 
 

@@ -110,7 +110,8 @@ class Integrated(Points):
 
             order = sorted(range(space.size), key=lambda other: other != place)
             emphasis = square if self._is_axis(space.name_at(place)) else None
-            self._lines[place] = Nest(space.log_mass, self.peaks, order, space.far).whole(emphasis)
+            nest = Nest(space.log_mass, self.peaks, order, space.far, self.refuse_endless)
+            self._lines[place] = nest.whole(emphasis)
         return self._lines[place]
 
     def _is_axis(self, name: str) -> bool:

@@ -1,6 +1,7 @@
 """Nested adaptive quadrature over up to three coordinates."""
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -20,9 +21,16 @@ class Unsettled(Exception):
 
 
 class Nest:
-    """Integrals with their axes nested in `order`, the outermost first."""
+    """Integrals with their axes nested in `order`, the outermost first.
 
-    def __init__(self, surface: Surface, peaks: list[Peak], order: list[int], far: Floats) -> None:
+    `watch` is shown the outermost nodes as they come, with the least share that each may have.
+    """
+
+    def __init__(
+        self, surface: Surface, peaks: list[Peak], order: list[int], far: Floats,
+        watch: Callable[[Floats, Floats], None],
+    ) -> None:  # fmt: skip
+        self.watch = watch
         self.surface, self.undo, self.far = surface, np.argsort(order), far[order]
         self.effort, self.spent = _EFFORTS[len(order)], 0
         self.centres = np.array([peak.centre[order] for peak in peaks])
@@ -57,7 +65,10 @@ class Nest:
                 lines[j] = self._line([*fixed, u[j]], moved, weights - z * z / 2, left, near)
                 if np.isfinite(spot := lines[j].spot).all():
                     spots[u[j]] = spot
-            return np.array([own.log_mass for own in lines]), lines
+            logs = np.array([own.log_mass for own in lines])
+            if k == 0:
+                self.watch(np.outer(u, self.undo == 0), np.exp(logs + spacings - budget) / 1000)
+            return logs, lines
 
         effort = self.effort if self.spent < _MOST_NODES / 3 else replace(self.effort, doublings=0)
         reach = 2 * self.far[k] if self.far[k] < 100 else self.far[k] ** 2
