@@ -38,7 +38,7 @@ register_model(Strip)(lambda manager, kind: models.PrimitiveModel(manager, kind,
 def aligned(lines: int, length: int = STRIDE) -> Floats:
     """Scratch space whose lines start on cache lines."""
     buffer = np.empty(lines * length + 8)
-    skip = -ctypes.addressof(ctypes.c_char.from_buffer(buffer)) // 8 % 8
+    skip = -ctypes.addressof(ctypes.c_char.from_buffer(buffer.data)) // 8 % 8
     return buffer[skip : skip + lines * length].reshape(lines, length)
 
 
