@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from harness import SIZES, beside
+from harness import SIZES, beside, by_call, markdown, ratio_text
 from hmms import hmmlearn_twin
 from hmms import truth as hmm_truth
 from mixtures import truth as mixture_truth
@@ -263,6 +263,15 @@ def rows(seed, sizes=SIZES, k=3, d=6):
         shape = {vectors: [d], censored: [], uncertainty: []}.get(suite, [k, d])
         for n in sizes:
             yield from suite(n, *shape, rng)
+
+
+def summary(rows):
+    lines = []
+    for work, own in by_call(rows).items():
+        times = " / ".join(f"{float(f'{row.ours * 1e3:.2g}'):,g}" for row in own)
+        ratios = " / ".join(ratio_text(row) for row in own if row.peer_name)
+        lines.append([work, times, own[0].peer_name, ratios])
+    return markdown(["Call", "Suffice, ms", "Peer", "Ratio"], lines)
 
 
 def fresh_rows(seed):

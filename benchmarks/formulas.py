@@ -3,7 +3,7 @@
 import warnings
 
 import numpy as np
-from harness import SIZES, beside, wanted
+from harness import SIZES, beside, by_call, markdown, ratio_text, wanted
 from scipy import stats
 
 import suffice as sf
@@ -78,6 +78,16 @@ def rows(seed, sizes=SIZES):
             yield from function_rows(model, x, rng)
             if model.name != "Categorical":
                 yield fit_row(model, held, x)
+
+
+def summary(rows):
+    families = {}
+    for work, own in by_call(rows).items():
+        family, call = work.rsplit(" ", 1)
+        families.setdefault(family, {})[call] = " / ".join(map(ratio_text, own))
+    calls = "logpdf", "cdf", "sf", "quantile", "sample", "fit"
+    lines = [[name, *[own.get(call, "") for call in calls]] for name, own in families.items()]
+    return markdown(["Family", *calls], lines)
 
 
 def fresh_rows(seed):

@@ -53,6 +53,25 @@ HEADER = """| Work | Suffice, ms | Fastest peer | Peer, ms | Ratio | Floor |
 |---|--:|---|--:|--:|---|"""
 
 
+def by_call(rows):
+    """The rows of each public call, at its several sizes."""
+    calls = {}
+    for row in rows:
+        calls.setdefault(row.work.rpartition(", n=")[0], []).append(row)
+    return calls
+
+
+def ratio_text(row):
+    """Bold if it misses its floor."""
+    text = f"{row.ratio:.1f}" if row.ratio < 9.95 else f"{float(f'{row.ratio:.2g}'):,.0f}"
+    return f"**{text}**" if row.short else text
+
+
+def markdown(heads, lines):
+    rule = ["---", *["--:"] * (len(heads) - 1)]
+    return "\n".join(f"| {' | '.join(line)} |" for line in [heads, rule, *lines])
+
+
 def once(work: Callable[[], object]) -> float:
     start = time.perf_counter()
     work()

@@ -3,6 +3,7 @@
 import argparse
 import importlib
 import os
+import re
 import secrets
 import statistics
 import subprocess
@@ -22,6 +23,11 @@ SUITES = [
     "formulas",
     "calls",
 ]
+#: The goal of 10× is for the rows of these suites that have a floor, less some variants.
+CORE_SUITES = {"distributions", "mixtures", "hmms", "classifiers", "batches", "densities"}
+NOT_CORE = (
+    "`suffice|one row|categorical|poisson|left-to-right|Welch step, full|bandwidth s|refits, n=50"
+)
 #: These pin OpenBLAS to older, slower kernels, which would flatter us against peers that use it.
 PINS = {"OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"}
 
@@ -38,16 +44,26 @@ def main():
     seed = options.seed
     if seed is None:
         seed = secrets.randbelow(10_000) if options.fresh else 0
-    missed = False
+    everything = []
     for name in options.suites:
-        suite, ratios = importlib.import_module(name), []
+        suite, rows = importlib.import_module(name), []
         print(f"\n{name}, seed {seed}\n\n{HEADER}")
         for row in filter(None, (suite.fresh_rows if options.fresh else suite.rows)(seed)):
             print(row, flush=True)
-            ratios += [row.ratio] * bool(row.peer_name)
-            missed |= row.short
-        print(f"\nGeometric mean: {statistics.geometric_mean(ratios or [1]):.1f}×")
-    return int(missed)
+            rows.append(row)
+        if hasattr(suite, "summary"):
+            print(f"\n{suite.summary(rows)}")
+        print(f"\n{mean_text(rows)}")
+        everything += [(name, row) for row in rows]
+    if not options.fresh and set(options.suites) >= CORE_SUITES:
+        rows = (row for name, row in everything if name in CORE_SUITES and row.floor)
+        print(f"\nCore rows. {mean_text(row for row in rows if not re.search(NOT_CORE, row.work))}")
+    return int(any(row.short for _, row in everything))
+
+
+def mean_text(rows):
+    ratios = [row.ratio for row in rows if row.peer_name]
+    return f"Geometric mean of {len(ratios)}: {statistics.geometric_mean(ratios or [1]):.1f}×"
 
 
 if __name__ == "__main__":

@@ -252,5 +252,6 @@ def test_scores_do_not_depend_on_the_layout_of_the_table(d, k, rng):
     by_rows, by_columns = (PCA(k, whiten=True).fit(own) for own in (x, np.asfortranarray(x)))
     expected = (x - x.mean(axis=0)) @ by_rows.model_.matrix.T
     assert_allclose(by_columns.transform(np.asfortranarray(x)), expected, atol=1e-6)
+    assert by_columns.transform(x).flags.c_contiguous
     assert_allclose(by_rows.transform(x[::-2]), expected[::-2], atol=1e-6)
     assert_allclose(by_rows.transform(by_rows.inverse_transform(expected)), expected, atol=1e-6)

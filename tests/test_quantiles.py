@@ -46,9 +46,27 @@ def test_newtons_quantiles_are_those_of_bisection(model, count, rng):
         assert_allclose(model.quantile(p), expected, 1e-10, 1e-14 * np.median(abs(expected)))
 
 
-def test_a_quantile_at_a_gap_is_its_lower_end():
-    model = sf.Mixture([sf.Uniform(0, 1), sf.Uniform(1.001, 2)], [0.5, 0.5])
-    assert model.quantile(np.append(0.5, np.linspace(0, 1, 999)))[0] == pytest.approx(1, abs=1e-15)
+@pytest.mark.parametrize(
+    "parts",
+    [
+        [sf.Uniform(0, 1), sf.Uniform(1.000001, 2)],
+        [sf.Histogram([0, 1, 2, 3], [0.5, 0, 0.5])] * 2,
+        [sf.Normal(0, 1), sf.Normal(1e6, 1)],
+    ],
+)
+def test_a_quantile_at_a_gap_is_its_lower_end_in_any_company(parts):
+    model = sf.Mixture(parts, [0.5, 0.5])
+    alone = model.quantile(0.5)
+    assert model.cdf(alone) >= 0.5 > model.cdf(np.nextafter(alone, 0))
+    for others in [0.125, 0.875], [0.01, 0.99], np.linspace(0, 1, 999):
+        assert model.quantile([0.5, *others])[0] == alone
+
+
+def test_quantiles_at_extreme_parameters():
+    p = np.array([0.1, 0.5, 0.9])
+    assert_allclose(sf.Geometric(1e-20).quantile(p), -np.log1p(-p) * 1e20, 1e-12)
+    levy = stats.levy.ppf(p) * 1e-100
+    assert_allclose(sf.InverseGaussian(1e100, 1e-100).quantile(p), levy, 1e-12)
 
 
 @pytest.mark.parametrize("count", [5, 4000])

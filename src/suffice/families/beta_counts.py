@@ -15,7 +15,7 @@ from suffice.core.types import Floats
 from suffice.data.support import Support
 from suffice.families.discrete import Discrete
 from suffice.families.geometric import Geometric
-from suffice.families.quantiles import of_counts
+from suffice.families.quantiles import LARGEST_COUNT, of_counts
 
 
 class BetaBinomial(Discrete):
@@ -96,7 +96,7 @@ class BetaGeometric(Discrete):
         return -np.expm1(self._logsf(x))
 
     def _quantile(self, p: Floats) -> Floats:
-        return of_counts(self, p, 1, 2.0**53)
+        return of_counts(self, p, 1, LARGEST_COUNT)
 
     def _sample(self, rng: np.random.Generator, n: int) -> Any:
         return rng.geometric(np.maximum(rng.beta(self.a, self.b, n), 1e-17))

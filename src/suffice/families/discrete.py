@@ -10,11 +10,8 @@ from suffice.core.statistics import Score, Tally
 from suffice.core.types import Floats
 from suffice.data.rows import Rows
 from suffice.data.support import COUNTS, Support
-from suffice.families.quantiles import extremes, of_counts
+from suffice.families.quantiles import LARGEST_COUNT, extremes, of_counts
 from suffice.families.univariate import OUTSIDE, Univariate
-
-#: Floats count in ones up to here.
-_LARGEST_COUNT = 2.0**53
 
 
 class Discrete(Univariate):
@@ -44,7 +41,8 @@ class Discrete(Univariate):
         mean, var = self._moments()[:2]
         least, most = extremes(p)
         low = max(low, np.floor(mean - np.sqrt(var / least)))
-        high = min(high, np.ceil(mean + np.sqrt(var / (1 - most))), _LARGEST_COUNT)
+        reach = np.ceil(mean + np.sqrt(var / (1 - most)))
+        high = min(high, reach if np.isfinite(reach) else LARGEST_COUNT)
         return of_counts(self, p, low, high)
 
     def _features(self, rows: Rows) -> Floats:
@@ -61,6 +59,6 @@ def _tabulated(formula: Callable[[Floats], Floats], counts: Floats) -> Floats:
     if len(counts) < 64:
         return formula(counts)
     low, high = counts.min(), counts.max()
-    if high - low > len(counts) / 2 or high >= _LARGEST_COUNT:
+    if high - low > len(counts) / 2 or high >= LARGEST_COUNT:
         return formula(counts)
     return formula(np.arange(low, high + 1))[(counts - low).astype(np.intp)]

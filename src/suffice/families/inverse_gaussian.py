@@ -45,9 +45,9 @@ class InverseGaussian(Continuous):
 
     def _quantile(self, p: Floats) -> Floats:
         # The cdf lies between Φ(z) and twice that.
-        z = ndtri(extremes(p) * [0.5, 1.0])
-        ends = self.mean * np.exp(2 * np.arcsinh(z * math.sqrt(self.mean / self.shape) / 2))
-        return by_newton(self, p, *ends)
+        half = ndtri(extremes(p) * [0.5, 1.0]) * (self.mean**0.5 / self.shape**0.5 / 2)
+        low, high = np.exp(math.log(self.mean) + 2 * np.arcsinh(half) + [-1e-12, 1e-12])
+        return by_newton(self, p, low, high, self.pdf)
 
     def _sample(self, rng: np.random.Generator, n: int) -> Floats:
         # Michael, Schucany and Haas's method, by the larger root, which does not cancel.

@@ -3,7 +3,7 @@ from collections.abc import Iterator
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import expit, log_expit
+from scipy.special import expit, log_expit, logit
 
 from suffice.core.domains import LOCATION, SCALE
 from suffice.core.model import parameter
@@ -38,6 +38,11 @@ class Logistic(LocationScale):
         return log_expit(-self._standardize(x))
 
     def _quantile(self, p: Floats) -> Floats:
+        return self._restore(logit(p))
+
+    def _sample(self, rng: np.random.Generator, n: int) -> Floats:
+        # Several times quicker than `logit`, whose care near the median a draw does not need.
+        p = np.maximum(rng.random(n), 2.0**-54)
         return self._restore(np.log(p / (1 - p)))
 
     def _moments(self) -> tuple[float, ...]:

@@ -1,5 +1,6 @@
 """Quantiles of a model that has only its tails. Each comes from the tail that holds its digits."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,8 @@ from suffice.core.types import Floats, Mask
 
 #: A probability that is exactly a step of the cdf belongs to that step, rounding or not.
 _SLACK, _ROUNDING = 1e-13, 1e-16
+#: Floats count in ones up to here.
+LARGEST_COUNT = 2.0**53
 _FEWEST_NODES, _MOST_NODES = 256, 4096
 _EIGHTHS = np.arange(1, 8) / 8
 
@@ -34,6 +37,8 @@ def by_bisection(model: Any, p: Floats, low: float, high: float, whole: bool = F
 
 def of_counts(model: Any, p: Floats, low: float, high: float) -> Floats:
     """From a table of the counts from `low` to `high`, unless that would be the longer way."""
+    if high > LARGEST_COUNT:
+        return by_bisection(model, p, low, high)
     if high - low > _FEWEST_NODES and len(p) > _FEWEST_NODES:
         low, high = by_bisection(model, extremes(p), low, high, whole=True)
     if high - low > max(_FEWEST_NODES, 2 * len(p)):
@@ -45,8 +50,10 @@ def of_counts(model: Any, p: Floats, low: float, high: float) -> Floats:
     return locate(np.maximum.accumulate(levels), p, "left").astype(float) + low
 
 
-def by_newton(model: Any, p: Floats, low: float, high: float) -> Floats:
-    """For a density with no gap between `low` and `high`. What does not settle is bisected."""
+def by_newton(
+    model: Any, p: Floats, low: float, high: float, density: Callable[[Floats], Floats]
+) -> Floats:
+    """For a model with a density. What does not settle, or ends a plateau, is bisected."""
     if not (len(p) and -np.inf < low < high < np.inf):
         return by_bisection(model, p, low, high)
     count = min(max(len(p) // 8, _FEWEST_NODES), _MOST_NODES)
@@ -60,13 +67,16 @@ def by_newton(model: Any, p: Floats, low: float, high: float) -> Floats:
     for _ in range(8):
         at, goal = x[left], target[left]
         miss = goal - _tails(model, at, upper[left])
-        step = np.where(upper[left], -miss, miss) / model.pdf(at)
+        step = np.where(upper[left], -miss, miss) / density(at)
         x[left] = np.fmax(np.fmin(at + step, high), low)
         # The error that is left is about the square of this step's.
         settled = (abs(miss) < 1e-7 * goal) & (abs(step) < 1e-5 * width[left])
         if not len(left := left[~settled]):
-            return x
-    x[left] = by_bisection(model, p[left], low, high)
+            break
+    doubtful = ~(abs(_tails(model, x - 1e-5 * width, upper) - target) > 1e-13 * target)
+    doubtful[left] = True
+    if doubtful.any():
+        x[doubtful] = by_bisection(model, p[doubtful], low, high)
     return x
 
 

@@ -117,6 +117,9 @@ class VonMises(Continuous):
     def _moments(self) -> tuple[float, ...]:
         return self.loc, self._turn.moments()[1], 0.0
 
+    def _rough_moments(self) -> tuple[float, ...]:
+        return self.loc, 1 / (3 / math.pi**2 + self.concentration)
+
     def _to_scipy(self, stats: Any) -> Any:
         return stats.vonmises(self.concentration, self.loc)
 

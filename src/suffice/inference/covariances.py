@@ -91,12 +91,12 @@ class LedoitWolf(CovarianceEstimator):
         scaled = cov / sds / sds[:, None]
 
         def fourth_powers(centred: Floats) -> Floats:
-            squares = np.square(centred, out=centred)
-            lengths = np.einsum("md,d->m", squares, sds**-2)
+            z = np.divide(centred, sds, out=centred)
+            lengths = np.einsum("md,md->m", z, z)
             if len(partial := np.isnan(lengths).nonzero()[0]):
                 # A row with gaps stands for a whole one by the share of the variance that it has.
-                seen = ~np.isnan(squares[partial]) @ scaled.diagonal()
-                lengths[partial] = np.nan_to_num(squares[partial]) @ sds**-2
+                seen = ~np.isnan(z[partial]) @ scaled.diagonal()
+                lengths[partial] = np.nansum(z[partial] ** 2, axis=1)
                 lengths[partial] *= scaled.trace() / np.where(seen > 0, seen, np.inf)
             return lengths * lengths
 

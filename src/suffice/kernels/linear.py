@@ -43,7 +43,7 @@ def affine(x: Floats, origin: Floats, matrix: Floats, offsets: Floats) -> Floats
     # BLAS wins once both sides are wide; before that, NumPy's short loops cost more than it saves.
     if min(matrix.shape) > 16 or max(matrix.shape) > 128:
         return (x - origin) @ matrix.T + offsets
-    return linear_scores(x, origin, matrix, offsets).T
+    return np.ascontiguousarray(linear_scores(x, origin, matrix, offsets).T)
 
 
 @kernel

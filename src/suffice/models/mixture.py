@@ -163,11 +163,13 @@ def mixed_quantile(whole: Scalar, weighted: list[tuple[float, Any]], p: Floats) 
     ends = np.array([member._quantile(outer) for member in members])
     if whole._discrete:
         route: Any = by_bisection if isinstance(members[0], Categorical) else of_counts
-    else:
-        # Densities that all reach the same upper end leave no gap between them.
-        tops = {member._bounds[1] if member._parametric else None for member in members}
-        route = by_newton if len(tops) == 1 and None not in tops else by_bisection
-    return route(whole, p, ends.min(), ends.max())
+        return route(whole, p, ends.min(), ends.max())
+
+    def density(x: Floats) -> Any:
+        # The mixture's own would load Numba, which takes longer than all of this.
+        return sum(weight * member.pdf(x) for weight, member in weighted)
+
+    return by_newton(whole, p, ends.min(), ends.max(), density)
 
 
 def mixed_moments(weighted: list[tuple[float, Any]]) -> tuple[float, ...]:
