@@ -1,5 +1,7 @@
 """The entry point. It imports nothing heavy, so that help is instant."""
 
+import atexit
+import gc
 import io
 import sys
 from typing import Annotated
@@ -37,6 +39,9 @@ def _root(
 
 
 def main() -> None:
+    # Imports make objects that last, and searching them for cycles takes an eighth of a short run.
+    gc.set_threshold(20_000)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

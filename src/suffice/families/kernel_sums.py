@@ -7,6 +7,7 @@ for a lattice, are summed over a tree. Which route a query takes does not depend
 import math
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from suffice.core.caching import cached_property
 from suffice.core.types import Floats, Mask, Weights
@@ -106,12 +107,7 @@ class _Patch:
         length = max(2**17, 8 * math.prod(shape))
         table = reduce(masses, [slice(i, i + length) for i in range(0, len(points), length)])
         taps = _taps(fineness, margin)
-        if table.ndim == 1:
-            self.table = np.convolve(table, taps, "same")
-        else:
-            from scipy.ndimage import correlate1d
-
-            self.table = correlate1d(correlate1d(table, taps, 0), taps, 1)
+        self.table = np.convolve(table, taps, "same") if table.ndim == 1 else _blurred(table, taps)
 
     def fringe(self, faint: float) -> tuple[Floats, Weights]:
         """The points within reach of a place where the sum is faint."""
@@ -120,6 +116,21 @@ class _Patch:
         near = maximum_filter(self.table < faint, 2 * self._margin + 5, mode="constant", cval=1)
         kept = flagged(near, self._points, self.origin, self.rate)
         return _chosen(self._points, self._weights, kept)
+
+
+def _blurred(table: Floats, taps: Floats) -> Floats:
+    """Along both axes, as products with a band matrix: several times quicker than a filter."""
+    margin, size = len(taps) // 2, 64
+    band = sliding_window_view(np.pad(taps, size - 1), size + 2 * margin)[::-1].copy()
+    for _ in range(2):
+        result = np.empty(table.shape[::-1])
+        for start in range(0, len(result), size):
+            first = max(start - margin, 0)
+            near = table[:, first : start + size + margin].T
+            own = band[: len(result) - start, first - start + margin :][:, : len(near)]
+            np.matmul(own, near, out=result[start : start + size])
+        table = result
+    return table
 
 
 def _taps(fineness: int, margin: int) -> Floats:
