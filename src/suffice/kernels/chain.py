@@ -17,9 +17,14 @@ from suffice.kernels.strips import LOG_TINY, SHORT, aligned, lane, load_short, s
 #: Below this a probability is held as its logarithm.
 TINY = math.exp(LOG_TINY)
 #: A linear sum of at least this much has lost nothing that matters to the terms below `TINY`.
-TRUSTED = math.sqrt(TINY)
+TRUSTED = 1e22 * TINY
 #: Where every transition is this likely, no state depends on one that has fallen below `TINY`.
 _WELL_CONNECTED = 1e-80
+#: log(1 + exp(−x)) up to x = 40, as a polynomial on each eighth of a unit, by Chebyshev's nodes.
+_PER_UNIT, _TERMS = 8, 8
+_NODES = (1 + np.polynomial.chebyshev.chebpts1(_TERMS)) / 2
+_HEIGHTS = np.logaddexp(0, -(_NODES[:, None] + np.arange(40 * _PER_UNIT)) / _PER_UNIT)
+_SOFTPLUS = np.linalg.solve(np.vander(_NODES), _HEIGHTS).T.copy()
 
 
 class Links(NamedTuple):
@@ -109,17 +114,25 @@ def logarithm(held: float) -> float:
 
 
 @inlined
+def _log_sum(a: float, b: float) -> float:
+    """log(eᵃ + eᵇ) to 1e-15, by a table: calls and branches would take several times as long."""
+    gap = abs(a - b) * _PER_UNIT
+    gap = gap if gap < len(_SOFTPLUS) - 1 else len(_SOFTPLUS) - 1.0
+    row = np.uintp(gap)
+    result, within = _SOFTPLUS[row, 0], gap - row
+    for power in range(1, _TERMS):
+        result = result * within + _SOFTPLUS[row, power]
+    return (a if a > b else b) + result
+
+
+@inlined
 def log_arrival(held: Floats, chain: Chain, state: int) -> float:
     """The log probability of moving from the distribution `held` to `state`."""
-    top, rest = -math.inf, 0.0
-    for edge in range(chain.first_edges[state], chain.first_edges[state + 1]):
-        term = logarithm(held[chain.sources[edge]]) + chain.log_edges[edge]
-        if term > top:
-            rest = (rest + 1) * math.exp(top - term) if top - term > -40 else 0.0
-            top = term
-        elif term - top > -40:
-            rest += math.exp(term - top)
-    return top + math.log(1 + rest) if rest else top
+    first, result = np.uintp(chain.first_edges[state]), -math.inf
+    for edge in range(first, np.uintp(chain.first_edges[state + 1])):
+        term = logarithm(held[np.uintp(chain.sources[edge])]) + chain.log_edges[edge]
+        result = term if edge == first else _log_sum(result, term)
+    return result
 
 
 @inlined

@@ -25,6 +25,7 @@ from suffice.kernels.strips import (
     splat_short,
     store,
     total,
+    transpose_square,
 )  # fmt: skip
 
 #: The variables are rescaled only when their sum has shrunk to this.
@@ -52,12 +53,12 @@ def _emissions(densities: Floats, start: int, count: int, lines: Floats, emitted
         top = splat(-1e308)
         for j in range(k):
             top = maximum(top, load(lines, j, r))
-        store(lines, k, r, top)
+        store(lines, len(lines) - 1, r, top)
         for j in range(k):
             store(lines, j, r, exp(load(lines, j, r) - top))
-    for j in range(k):
-        for r in range(count):
-            emitted[r, j] = lines[j, r]
+    for j in range(0, k, SHORT):
+        for r in range(0, count, SHORT):
+            transpose_square(lines, j, r, emitted, r, j)
 
 
 @inlined
@@ -102,16 +103,17 @@ def _forward(
     k, rows = densities.shape
     # `state` has two linear lines and two held ones, used in turn, then the prediction, then 1s in
     # the padding.
-    sequence, scale, lost, mass = -1, 0.0, 0.0, 1.0
+    sequence, ending, scale, lost, mass = -1, 0, 0.0, 0.0, 1.0
     alpha = splat_short(0.0)
     for start in range(0, rows, TILE):
         count = min(TILE, rows - start)
         _emissions(densities, start, count, lines, emitted)
         for r in range(count):
-            t, now, top = start + r, r & 1, lines[k, r]
-            first = t == starts[sequence + 1]
+            t, now, top = start + r, r & 1, lines[len(lines) - 1, r]
+            first = t == ending
             if first:
                 sequence, scale, lost = sequence + 1, 0.0, 0.0
+                ending = starts[sequence + 1]
             sums, shortfall = splat_short(-0.0), splat_short(0.0)
             for block in range(len(chain.forward.spans)):
                 at = block * SHORT
@@ -142,7 +144,7 @@ def _forward(
                 for block in range(len(chain.forward.spans)):
                     at = block * SHORT
                     store(out.alphas, 0, t * k + at, load_short(state, 2 + now, at))
-            if t + 1 == starts[sequence + 1]:
+            if t + 1 == ending:
                 mass = 0.0
                 for j in range(k):
                     mass += state[now, j]
@@ -161,9 +163,10 @@ def forward(
     count, alphas = len(starts) - 1, np.empty((1, rows * k + SHORT if keep else 0))
     out = Forward(np.empty(count), np.full(count, -1), alphas, np.empty(rows * scaled))
     steps = aligned(TILE + 6, padded)
-    steps[:] = 0.0
+    lines = aligned(padded + 1)
+    steps[:] = lines[k:] = 0.0
     steps[-1, k:] = 1.0
-    _forward(chain, densities, starts, out, aligned(k + 1), steps[:TILE], steps[TILE:])
+    _forward(chain, densities, starts, out, lines, steps[:TILE], steps[TILE:])
     return out
 
 

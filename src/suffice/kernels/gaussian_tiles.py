@@ -12,6 +12,7 @@ from suffice.kernels.strips import (
     WIDTH,
     largest,
     load,
+    load_short,
     maximum,
     splat,
     store,
@@ -141,6 +142,23 @@ def add_moments(
     if not diagonal:
         _add_products(work, count, weights, n * share, scatter)
     return n + added
+
+
+@helper
+def add_outer(rows: Floats, others: Floats, count: int, scatter: Floats, a: int, at: int) -> None:
+    """Add to `scatter` eight lines, by one short strip, of rowsᵀ·others."""
+    s0, s1 = load_short(scatter, a, at), load_short(scatter, a + 1, at)
+    s2, s3 = load_short(scatter, a + 2, at), load_short(scatter, a + 3, at)
+    s4, s5 = load_short(scatter, a + 4, at), load_short(scatter, a + 5, at)
+    s6, s7 = load_short(scatter, a + 6, at), load_short(scatter, a + 7, at)
+    for r in range(count):
+        strip = load_short(others, r, at)
+        s0, s1 = s0 + strip * rows[r, np.uintp(a)], s1 + strip * rows[r, np.uintp(a + 1)]
+        s2, s3 = s2 + strip * rows[r, np.uintp(a + 2)], s3 + strip * rows[r, np.uintp(a + 3)]
+        s4, s5 = s4 + strip * rows[r, np.uintp(a + 4)], s5 + strip * rows[r, np.uintp(a + 5)]
+        s6, s7 = s6 + strip * rows[r, np.uintp(a + 6)], s7 + strip * rows[r, np.uintp(a + 7)]
+    for line, sums in enumerate((s0, s1, s2, s3, s4, s5, s6, s7)):
+        store(scatter, a + line, at, sums)
 
 
 @helper

@@ -10,27 +10,10 @@ import numpy as np
 
 from suffice.core.types import Floats, Ints
 from suffice.kernels.compiler import frozen, helper, kernel
-from suffice.kernels.gaussian_tiles import mirror
+from suffice.kernels.gaussian_tiles import add_outer, mirror
 from suffice.kernels.strips import SHORT, WIDTH, aligned, load, load_short, splat, store
 
 _ROWS = 127
-
-
-@helper
-def _add_narrow(rows: Floats, count: int, scatter: Floats, a: int, at: int) -> None:
-    """Eight lines by one short strip."""
-    s0, s1 = load_short(scatter, a, at), load_short(scatter, a + 1, at)
-    s2, s3 = load_short(scatter, a + 2, at), load_short(scatter, a + 3, at)
-    s4, s5 = load_short(scatter, a + 4, at), load_short(scatter, a + 5, at)
-    s6, s7 = load_short(scatter, a + 6, at), load_short(scatter, a + 7, at)
-    for r in range(count):
-        strip = load_short(rows, r, at)
-        s0, s1 = s0 + strip * rows[r, np.uintp(a)], s1 + strip * rows[r, np.uintp(a + 1)]
-        s2, s3 = s2 + strip * rows[r, np.uintp(a + 2)], s3 + strip * rows[r, np.uintp(a + 3)]
-        s4, s5 = s4 + strip * rows[r, np.uintp(a + 4)], s5 + strip * rows[r, np.uintp(a + 5)]
-        s6, s7 = s6 + strip * rows[r, np.uintp(a + 6)], s7 + strip * rows[r, np.uintp(a + 7)]
-    for line, sums in enumerate((s0, s1, s2, s3, s4, s5, s6, s7)):
-        store(scatter, a + line, at, sums)
 
 
 @helper
@@ -40,7 +23,7 @@ def _add_products(rows: Floats, count: int, d: int, scatter: Floats) -> None:
         # Near the diagonal, most of a whole strip would lie above it.
         for a in range(at, min(at + WIDTH // 2, d), 8):
             for c in range(at, a + 8, SHORT):
-                _add_narrow(rows, count, scatter, a, c)
+                add_outer(rows, rows, count, scatter, a, c)
         for a in range(at + WIDTH // 2, d, 4):
             first, second = load(scatter, a, at), load(scatter, a + 1, at)
             third, fourth = load(scatter, a + 2, at), load(scatter, a + 3, at)

@@ -8,17 +8,16 @@ import numpy as np
 
 from suffice.core.types import Floats, Ints
 from suffice.kernels.chain import (
-    TRUSTED,
+    TINY,
     Chain,
     Links,
     edge_share,
-    entry,
-    is_padding,
     log_arrival,
     product,
     span,
 )
 from suffice.kernels.compiler import frozen, helper, kernel
+from suffice.kernels.gaussian_tiles import add_outer
 from suffice.kernels.strips import (
     SHORT,
     aligned,
@@ -32,6 +31,9 @@ from suffice.kernels.strips import (
 
 #: A smaller posterior is taken for 0, so that no product is subnormal.
 _NOTHING = 1e-150
+#: Nothing is divided by a smaller prediction, so that no sum of ratios overflows.
+_INVERTIBLE = TINY**0.5
+_ROWS = 64
 
 
 @helper
@@ -46,64 +48,78 @@ def _revive(chain: Chain, held: Floats, stranded: Floats, gamma: Floats, counts:
                 counts[chain.sources[edge], j] += flow
 
 
+@helper
+def _predict(
+    links: Links, alphas: Floats, k: int, start: int, count: int, least: Floats, present: Floats,
+    inverses: Floats,
+) -> None:  # fmt: skip
+    """A tile's linear variables, and 1 over what each row predicts; 0 where that is too small."""
+    # The tiles come in falling order, so the processor foresees reads that fall too.
+    for r in range(count - 1, -1, -1):
+        for block in range(len(links.spans)):
+            held = load_short(alphas, 0, (start + r) * k + block * SHORT)
+            linear = if_less(load_short(least, 0, block * SHORT), held, held, 0.0)
+            store(present, r, block * SHORT, linear)
+    for r in range(count):
+        for block in range(len(links.spans)):
+            predicted = product(present, r, load_short(present, r, 0), links, block)
+            store(inverses, r, block * SHORT, if_less(predicted, _INVERTIBLE, 0.0, 1.0 / predicted))
+
+
 @kernel
 def _smooth(
     chain: Chain, backward: Links, alphas: Floats, starts: Ints, weights: Floats, gammas: Floats,
-    ratios: Floats, counts: Floats, state: Floats,
+    sums: Floats, counts: Floats, scratch: Floats,
 ) -> None:  # fmt: skip
-    k, links = len(gammas), chain.forward
-    # The lines of `state`; the last is what a variable must exceed to count, and inf in
-    # the padding.
-    gamma, alpha, ratio, stranded, least = 0, 1, 2, 3, 4
-    present = later = own = splat_short(0.0)
-    for sequence in range(len(weights)):
-        last = starts[sequence + 1] - 1
-        for t in range(last, starts[sequence] - 1, -1):
-            sums = splat_short(0.0)
-            for block in range(len(links.spans)):
-                held = load_short(alphas, 0, t * k + block * SHORT)
-                present = if_less(load_short(state, least, block * SHORT), held, held, 0.0)
-                store(state, alpha, block * SHORT, present)
-                sums += present
-            if t == last:
-                factor = weights[sequence] / total(sums) if total(sums) > 0 else 0.0
-                for block in range(len(links.spans)):
-                    later = load_short(state, alpha, block * SHORT) * factor
-                    store(state, gamma, block * SHORT, later)
-            else:
-                lost = splat_short(0.0)
-                for block in range(len(links.spans)):
-                    at, predicted = block * SHORT, product(state, alpha, present, links, block)
-                    later = later if len(links.spans) == 1 else load_short(state, gamma, at)
-                    own = later * if_less(predicted, TRUSTED, 0.0, 1.0 / predicted)
-                    store(state, ratio, at, own)
-                    for first in span(links, block):
-                        for step in range(SHORT):
-                            i = first + step
-                            if step == 4 and is_padding(links, i):
-                                break
-                            store(
-                                ratios,
-                                i,
-                                at,
-                                load_short(ratios, i, at)
-                                + own * entry(links, state, alpha, present, i),
-                            )
-                    store(state, stranded, at, if_less(predicted, TRUSTED, later, 0.0))
-                    lost += load_short(state, stranded, at)
-                for block in range(len(links.spans)):
-                    later = product(state, ratio, own, backward, block) * load_short(
-                        state, alpha, block * SHORT
-                    )
-                    later = if_less(later, _NOTHING, 0.0, later)
-                    store(state, gamma, block * SHORT, later)
-                if chain.fragile and largest(lost) > 0:
-                    _revive(
-                        chain, alphas[0, t * k : (t + 1) * k], state[stranded], state[gamma], counts
-                    )
-                    later = load_short(state, gamma, 0)
-            for j in range(k):
-                gammas[j, np.uintp(t)] = state[gamma, j]
+    """Only the middle loop waits on the step before, so all else is kept out of it."""
+    k, blocks = len(gammas), len(backward.spans)
+    sequence = len(weights)
+    present, ratios = scratch[:_ROWS], scratch[_ROWS : 2 * _ROWS]
+    shares, stranded, least = scratch[2 * _ROWS : -2], scratch[-2:-1], scratch[-1:]
+    later = own = splat_short(0.0)
+    for end in range(starts[-1], 0, -_ROWS):
+        start, count = max(end - _ROWS, 0), min(end, _ROWS)
+        _predict(chain.forward, alphas, k, start, count, least, present, ratios)
+        for block in range(blocks):
+            store(shares, count, block * SHORT, load_short(shares, 0, block * SHORT))
+        for r in range(count - 1, -1, -1):
+            t = start + r
+            if t + 1 == starts[np.uintp(sequence)]:
+                sequence -= 1
+                mass = 0.0
+                for block in range(blocks):
+                    mass += total(load_short(present, r, block * SHORT))
+                factor = weights[sequence] / mass if mass > 0 else 0.0
+                for block in range(blocks):
+                    later = load_short(present, r, block * SHORT) * factor
+                    store(shares, r, block * SHORT, later)
+                    store(ratios, r, block * SHORT, splat_short(0.0))
+                continue
+            lost = splat_short(0.0)
+            for block in range(blocks):
+                at, inverse = block * SHORT, load_short(ratios, r, block * SHORT)
+                later = later if blocks == 1 else load_short(shares, r + 1, at)
+                own = later * inverse
+                store(ratios, r, at, own)
+                if chain.fragile:
+                    store(stranded, 0, at, if_less(0.0, inverse, 0.0, later))
+                    lost += load_short(stranded, 0, at)
+            for block in range(blocks):
+                later = product(ratios, r, own, backward, block)
+                later *= load_short(present, r, block * SHORT)
+                later = if_less(later, _NOTHING, 0.0, later)
+                store(shares, r, block * SHORT, later)
+            if chain.fragile and largest(lost) > 0:
+                _revive(chain, alphas[0, t * k : (t + 1) * k], stranded[0], shares[r], counts)
+                later = load_short(shares, r, 0)
+        for block in range(blocks):
+            band = span(chain.forward, block)
+            for first in range(band.start, band.stop, 8):
+                add_outer(present, ratios, count, sums, first, block * SHORT)
+        for j in range(k):
+            line = gammas[j, start:end]
+            for r in range(count):
+                line[r] = shares[r, j]
 
 
 def smooth(
@@ -113,14 +129,15 @@ def smooth(
 
     Returns the expected number of each transition. `backward` is the transposed matrix.
     """
-    k, padded = len(gammas), len(chain.forward.matrix)
-    scratch, counts = aligned(padded + 5, padded), np.zeros((k, k))
+    # `add_outer` takes eight states at a time, which may be more than are left.
+    k, size = len(gammas), len(backward.matrix) + 8 - SHORT
+    scratch, counts = aligned(size + 3 * _ROWS + 3, size), np.zeros((k, k))
     scratch[:] = 0.0
+    # The last line is what a variable must exceed to count.
     scratch[-1, k:] = np.inf
-    _smooth(
-        chain, backward, alphas, starts, frozen(weights), gammas, scratch[:-5], counts, scratch[-5:]
-    )
-    return counts + (scratch[:-5] * chain.forward.matrix)[:k, :k]
+    sums = scratch[:size]
+    _smooth(chain, backward, alphas, starts, frozen(weights), gammas, sums, counts, scratch[size:])
+    return counts + sums[:k, :k] * chain.forward.matrix[:k, :k]
 
 
 @kernel
