@@ -43,7 +43,7 @@ class Row:
     def __str__(self) -> str:
         if not self.peer_name:
             return f"| {self.work} | {self.ours * 1e3:.4g} | | | | |"
-        floor = "" if self.floor is None else f"{self.floor:g}×"
+        floor = "" if self.floor is None else f"{self.floor:.2g}×"
         floor += f" or within {self.slack * 1e3:g} ms" * (self.slack > 0) + " MISSED" * self.short
         times = f"{self.ours * 1e3:.4g} | {self.peer_name} | {self.peer * 1e3:.4g}"
         return f"| {self.work} | {times} | {self.ratio:.1f}× | {floor} |"
@@ -63,7 +63,7 @@ def by_call(rows):
 
 def ratio_text(row):
     """Bold if it misses its floor."""
-    text = f"{row.ratio:.1f}" if row.ratio < 9.95 else f"{float(f'{row.ratio:.2g}'):,.0f}"
+    text = f"{row.ratio:#.2g}" if row.ratio < 9.95 else f"{float(f'{row.ratio:.2g}'):,.0f}"
     return f"**{text}**" if row.short else text
 
 

@@ -80,12 +80,12 @@ def grouped_moments(
     x: Floats, weights: Floats, groups: Ints, k: int
 ) -> tuple[Floats, Floats, Floats]:
     """Each group's weight, mean and scatter."""
-    d, groups = x.shape[1], groups.astype(np.uint16 if k < 2**16 else np.intp)
-    size = d + -d % WIDTH
-    order, ends = (
-        groups.argsort(kind="stable"),
-        np.append(0, np.bincount(groups, minlength=k).cumsum()),
-    )
+    d = x.shape[1]
+    size, order, ends = d + -d % WIDTH, np.arange(len(x)), np.array([0, len(x)])
+    if k > 1:
+        groups = groups.astype(np.uint16 if k < 2**16 else np.intp)
+        order = groups.argsort(kind="stable")
+        ends = np.append(0, np.bincount(groups, minlength=k).cumsum())
     counts, means, scatters = np.zeros(k), np.zeros((k, size)), aligned(k * size, size)
     rows = aligned(_ROWS + 1, size + 8)
     scatters[:] = rows[:] = 0.0

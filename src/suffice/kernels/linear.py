@@ -40,10 +40,10 @@ def linear_scores(x: Floats, origin: Floats, matrix: Floats, offsets: Floats) ->
 
 def affine(x: Floats, origin: Floats, matrix: Floats, offsets: Floats) -> Floats:
     """As `linear_scores`, for any sizes: (rows, k)."""
-    # BLAS wins once both sides are wide; before that, NumPy's short loops cost more than it saves.
-    if min(matrix.shape) > 16 or max(matrix.shape) > 128:
+    # BLAS wins once either side is wide; before that, NumPy's short loops cost more than it saves.
+    if len(matrix) > 16 or matrix.shape[1] > 128:
         return (x - origin) @ matrix.T + offsets
-    return np.ascontiguousarray(linear_scores(x, origin, matrix, offsets).T)
+    return np.stack(list(linear_scores(x, origin, matrix, offsets)), axis=1)
 
 
 @kernel
