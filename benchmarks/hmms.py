@@ -11,7 +11,7 @@ from functools import partial
 import jax
 import numpy as np
 from dynamax import hidden_markov_model as dx
-from harness import Row, once, timed
+from harness import Row, in_turns, once, timed
 from hmmlearn import hmm
 
 import suffice as sf
@@ -111,15 +111,14 @@ def shape_rows(kind, k, d, count, length, rng, floors=(None, None), scoring=True
         name = min(times, key=times.get)
         return Row(f"{work}, {shape}", ours, name, times[name], floor)
 
-    ours, fit = timed(lambda: sf.fit(template, data, "em", start=model, max_iter=STEPS, tol=0))
-    theirs, fitted = timed(lambda: hmmlearn_twin(kind, model).fit(x, lengths))
-    np.testing.assert_allclose(fit.history[:STEPS], fitted.monitor_.history, 1e-6)
-    yield row(
-        "Baum-Welch step",
-        ours / STEPS,
-        {"hmmlearn": theirs / STEPS, "dynamax": timed(step)[0]},
-        floors[0],
+    fits = (
+        lambda: sf.fit(template, data, "em", start=model, max_iter=STEPS, tol=0),
+        lambda: hmmlearn_twin(kind, model).fit(x, lengths),
     )
+    np.testing.assert_allclose(fits[0]().history[:STEPS], fits[1]().monitor_.history, 1e-6)
+    ours, first, second = in_turns(*fits, step, budget=8)
+    times = {"hmmlearn": first / STEPS, "dynamax": second}
+    yield row("Baum-Welch step", ours / STEPS, times, floors[0])
     if not scoring:
         return
     twin = hmmlearn_twin(kind, model)

@@ -2,7 +2,7 @@
 
 import emcee
 import numpy as np
-from harness import Row, in_turns, once, timed
+from harness import Row, in_turns
 from scipy.special import gammaln
 
 import suffice as sf
@@ -48,11 +48,11 @@ def general_row(truth, n, seed):
         sampler.run_mcmc(start, steps + 100)
         return np.exp(sampler.get_chain(discard=100))
 
-    ours, (mean, sd, _) = timed(summary)
+    mean, sd, _ = summary()
     lag = emcee.autocorr.integrated_time(chain := run(3000), tol=0).max()
     misses = (chain.mean(axis=(0, 1)) - list(mean.values())) / list(sd.values())
     assert (abs(misses) < 5 * ACCURACY).all(), misses
-    theirs = min(once(lambda: run(int(lag / 32 / ACCURACY**2))) for _ in range(2))
+    ours, theirs = in_turns(summary, lambda: run(int(lag / 32 / ACCURACY**2)), budget=8)
     return Row(f"general {truth.name}, n={n:,}", ours, "emcee", theirs, 10)
 
 

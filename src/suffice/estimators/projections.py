@@ -9,7 +9,6 @@ from sklearn.utils.validation import check_array, check_is_fitted
 
 from suffice.core.errors import DataError, ModelError
 from suffice.core.types import Data, Floats
-from suffice.data.rows import Rows
 from suffice.data.threads import serial_blas
 from suffice.estimators.base import Shell, Supervised
 from suffice.inference.class_moments import total
@@ -22,7 +21,6 @@ from suffice.inference.separation import (
     select_forward,
 )
 from suffice.inference.tuning import first_rows
-from suffice.kernels.linear import affine
 
 
 class _Projecting(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Shell):
@@ -123,9 +121,11 @@ class PCA(_Projecting):
                 f"There are {self.n_components_} components, but {scores.shape[1]} scores."
             )
         lengths = np.sqrt(self.explained_variance_) if self.whiten else 1.0
-        matrix = self.components_.T * self.scale_[:, None] * lengths
-        line = np.zeros(self.n_components_), matrix, self.mean_
-        return Rows(scores).map(lambda block: affine(block.values, *line), len(matrix))
+        # A column of ones adds the mean within the product, which saves a slow pass.
+        padded = np.ones((len(scores), self.n_components_ + 1), order="F")
+        padded[:, :-1] = scores
+        padded[:, :-1] *= lengths
+        return padded @ np.vstack([self.components_ * self.scale_, self.mean_])
 
     def reconstruction_error(self, X: Data) -> Floats:
         """Each row's squared distance, over its observed cells, from its reconstruction."""

@@ -48,7 +48,7 @@ class Dirichlet(Vector):
 
     def _read(self, data: Data, weights: Data = None) -> Rows:
         rows = super()._read(data, weights)
-        totals = rows.values.sum(axis=1, keepdims=True)
+        totals = np.einsum("md->m", rows.values)[:, None]
         rounded = abs(totals - 1) <= _ROUNDING * rows.values.shape[1]
         return Rows(
             rows.values / np.where(rounded, totals, 1.0), rows.given_weights, gaps=rows.gaps
@@ -66,9 +66,11 @@ class Dirichlet(Vector):
 
     def _log_likelihoods(self, block: Rows) -> Floats:
         x, alpha = block.values, self.alpha
-        terms = (alpha - 1) * np.log(x) - gammaln(alpha)
-        result = gammaln(alpha.sum()) + np.where(np.isnan(x), 0.0, terms).sum(axis=1)
+        logs = np.log(np.where(np.isnan(x), 1.0, x) if block.gaps else x)
+        result = np.einsum("md,d->m", logs, alpha - 1)
+        result += gammaln(alpha.sum()) - gammaln(alpha).sum()
         if block.gaps:
+            result += np.einsum("md,d->m", np.isnan(x), gammaln(alpha))
             # The missing shares count as one, which holds what the others leave.
             rest, lumped = self._lumped(x)
             result += np.where(lumped > 0, (lumped - 1) * np.log(rest) - gammaln(lumped), 0.0)
@@ -123,8 +125,10 @@ class Dirichlet(Vector):
 
 def _sums_to_one(x: Floats) -> Any:
     """Or, in a row with gaps, leaves room for them."""
-    totals = np.nansum(x, axis=1)
-    return np.where(np.isnan(x).any(axis=1), totals < 1, abs(totals - 1) < 1e-9)
+    totals = np.einsum("md->m", x)
+    fitting, gappy = abs(totals - 1) < 1e-9, np.isnan(totals)
+    fitting[gappy] = np.nansum(x[gappy], axis=1) < 1
+    return fitting
 
 
 def _inverse_digamma(y: Floats) -> Floats:
