@@ -103,7 +103,8 @@ def test_large_draws_are_independent_and_the_same_on_any_number_of_threads(model
     few = model.sample(500, 6)
     assert (alone.dtype, alone.shape) == (few.dtype, (66_001, *few.shape[1:]))
     assert (alone[:50] != alone[33_000:33_050]).any()
-    assert stats.mannwhitneyu(model.logpdf(alone[::22]), model.logpdf(few)).pvalue > 1e-4
+    first = [own.reshape(len(own), -1)[:, 0].astype(float) for own in (alone[::22], few)]
+    assert stats.mannwhitneyu(*first).pvalue > 1e-4
 
 
 def test_functions_of_many_values_are_those_of_their_parts(rng):

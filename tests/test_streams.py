@@ -364,7 +364,8 @@ def test_an_interrupted_fit_resumes(tmp_path, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(
             "suffice.core.progress.Progress.show",
-            lambda _, text: "step 9," in text and signal.raise_signal(signal.SIGINT),
+            # The handler is called directly, since a background job ignores the signal.
+            lambda _, text: "step 9," in text and signal.default_int_handler(signal.SIGINT, None),
         )
         with pytest.raises(KeyboardInterrupt):
             sf.fit(template, x, "em", start=truth, checkpoint=path)
