@@ -88,7 +88,7 @@ class GaussianBank(Bank):
         else:
             stats = self._moments(points, weights)
         # One imagined row of the typical spread keeps a small group from starting flat.
-        row = weights.sum() / max(np.count_nonzero(weights.any(axis=0)), 1)
+        row = weights.sum() / max(int(weights.any(axis=0).sum()), 1)
         row *= 0.003 if draw.tight else 1
         typical = diagonals(stats.scatters).sum(axis=0) / stats.n
         typical = np.where(typical > spread.floors, typical, spread.variances)

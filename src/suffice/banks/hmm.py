@@ -109,7 +109,7 @@ class HMMBank(LatentBank):
                 (block.labels >= 0) & (block.labels != np.arange(len(result))[:, None])
             ] = -np.inf
         if ending and self.barred is not None:
-            result[np.ix_(self.barred, block.starts[1:] - 1)] = -np.inf
+            result[np.flatnonzero(self.barred)[:, None], block.starts[1:] - 1] = -np.inf
         return result
 
     def smoothed(self, block: SequenceRows) -> tuple[Floats, Floats, Floats]:

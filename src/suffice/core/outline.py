@@ -92,8 +92,8 @@ class Outline:
                 heights = heights + np.log(abs(x - end))
             best = int(heights.argmax())
             lower = np.flatnonzero(heights < heights[best] - 1)
-            left, right = lower[lower < best].max(initial=0), lower[lower > best]
-            right = right.min(initial=len(x) - 1)
+            left = lower[lower < best].max(initial=0)
+            right = lower[lower > best].min(initial=len(x) - 1)
             if zoom and (right - left > 16 or len(x) < 32):
                 break
             x, best = self._possible(np.append(np.linspace(x[left], x[right], 65), x[best])), 0

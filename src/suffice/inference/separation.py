@@ -34,7 +34,7 @@ def fisher_directions(
         raise ModelError(
             f"With {k} classes and {d} columns there are 1 to {most} directions, not {count!r}."
         )
-    cov = Discriminant(1.0, unbiased=stats.n > k and stats.counts.min() >= 1).covariances(
+    cov = Discriminant(1.0, unbiased=bool(stats.n > k and stats.counts.min() >= 1)).covariances(
         stats, None
     )[0][0]
     mean, sds = total(stats)[0], np.sqrt(cov.diagonal())

@@ -114,7 +114,7 @@ class Line:
         here, falling = self.logs[end], self.logs[end] < self.logs[end - sign]
         top = self.logs.max()
         spent = falling and here < min(self.floor, top - 5)
-        return here >= top - self.effort.depth > -math.inf and not spent
+        return bool(here >= top - self.effort.depth > -math.inf and not spent)
 
     def _add(self, t: Floats) -> None:
         u = self.stretch.backward(t)

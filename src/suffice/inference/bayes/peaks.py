@@ -178,7 +178,7 @@ def _tops(surface: Surface, peak: Peak, place: int, marks: Floats, count: int) -
     line[:, place] = marks
     heights = np.pad(surface(line), 1, constant_values=-np.inf)
     tops = np.flatnonzero((heights[1:-1] > heights[:-2]) & (heights[1:-1] >= heights[2:]))
-    count = max(count, (heights[tops + 1] > peak.height - _NEGLIGIBLE / 2).sum())
+    count = max(count, int((heights[tops + 1] > peak.height - _NEGLIGIBLE / 2).sum()))
     return line[tops[np.argsort(-heights[tops + 1])[:count]]]
 
 
