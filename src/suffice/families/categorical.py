@@ -22,6 +22,7 @@ from suffice.data.drawing import choose
 from suffice.data.intake import read_column
 from suffice.data.rows import Rows
 from suffice.data.symbols import Symbol, as_symbol, encode, factorize, in_order
+from suffice.families.quantiles import SLACK
 from suffice.families.univariate import Univariate
 
 MOST_SYMBOLS = 5_000_000
@@ -116,7 +117,7 @@ class Categorical(Univariate):
 
     def _quantile(self, p: Floats) -> Floats:
         values, probs = self._in_numeric_order()
-        return values.take(locate(probs.cumsum(), p * (1 - 1e-13), "left"), mode="clip")
+        return values.take(locate(probs.cumsum(), p * (1 - SLACK), "left"), mode="clip")
 
     def _moments(self) -> tuple[float, ...]:
         values, probs = self._in_numeric_order()

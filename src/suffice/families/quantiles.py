@@ -9,7 +9,7 @@ from suffice.core.search import first_true, locate
 from suffice.core.types import Floats, Mask
 
 #: A probability that is exactly a step of the cdf belongs to that step, rounding or not.
-_SLACK, _ROUNDING = 1e-13, 1e-16
+SLACK, _ROUNDING = 1e-13, 1e-16
 #: Floats count in ones up to here.
 LARGEST_COUNT = 2.0**53
 _FEWEST_NODES, _MOST_NODES = 256, 4096
@@ -22,7 +22,7 @@ def extremes(p: Floats) -> Floats:
 
 def by_bisection(model: Any, p: Floats, low: float, high: float, whole: bool = False) -> Floats:
     """Slow, but exact for any cdf, with its jumps and plateaus."""
-    slack, rounding = (_SLACK, _ROUNDING) if model._discrete else (0.0, 0.0)
+    slack, rounding = (SLACK, _ROUNDING) if model._discrete else (0.0, 0.0)
     upper = p > 0.5
     below, above = p[~upper] * (1 - slack), (1 - p[upper]) * (1 + slack) + rounding
     result = np.empty_like(p)
@@ -44,9 +44,9 @@ def of_counts(model: Any, p: Floats, low: float, high: float) -> Floats:
     if high - low > max(_FEWEST_NODES, 2 * len(p)):
         return by_bisection(model, p, low, high, whole=True)
     counts = np.arange(low, high, dtype=float)
-    levels = model._tail("_cdf", counts) / (1 - _SLACK)
+    levels = model._tail("_cdf", counts) / (1 - SLACK)
     upper = levels > 0.5
-    levels[upper] = 1 - (model._tail("_sf", counts[upper]) - _ROUNDING) / (1 + _SLACK)
+    levels[upper] = 1 - (model._tail("_sf", counts[upper]) - _ROUNDING) / (1 + SLACK)
     return locate(np.maximum.accumulate(levels), p, "left").astype(float) + low
 
 

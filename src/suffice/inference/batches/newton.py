@@ -35,7 +35,9 @@ def can_climb(template: Any, rows: Rows) -> bool:
     if not (isinstance(base, LocationScale) and len(base._domains) == 2 and base.blanks):
         return False
     standard = _standard(base)
-    smooth = len(list(standard._terms(np.zeros(1)))) == 3
+    smooth = (
+        not base._thresholds(Rows(np.zeros(1))) and len(list(standard._terms(np.zeros(1)))) == 3
+    )
     return smooth and bool(np.isfinite(standard._moments()[1])) and not rows.gaps
 
 

@@ -13,6 +13,7 @@ from suffice.core.errors import ModelError
 from suffice.core.model import setting
 from suffice.core.types import Data, Floats
 from suffice.data.censored import Censored
+from suffice.data.drawing import choose
 from suffice.data.rows import Rows
 from suffice.families.scalar import Scalar
 from suffice.inference.bayes.space import each
@@ -143,7 +144,7 @@ class Predictive(Scalar):
         if not self._sequential:
             return super().sample(n, seed)
         rng = np.random.default_rng(seed)
-        return self._members[rng.choice(len(self.weights), p=self.weights)][1].sample(n, rng)
+        return self._members[choose(rng, self.weights, 1)[0]][1].sample(n, rng)
 
     @property
     def _draws_per_block(self) -> int:
