@@ -60,6 +60,11 @@ def test_an_ellipse_lies_one_sd_from_its_centre():
     assert_allclose((offsets @ np.linalg.inv(model.cov) * offsets).sum(axis=1), 1)
 
 
+def test_a_column_of_counts_is_drawn_as_probabilities():
+    axes = sf.plot(sf.Independent([sf.Gamma(2, 1), sf.Poisson(3)])).axes
+    assert [axis.get_ylabel() for axis in axes] == ["density", "probability"]
+
+
 def test_regions_show_the_classifiers_decisions(rng):
     y = np.repeat([0, 1, 2], 30)
     X = rng.normal(size=(90, 2)) + 3 * np.eye(3, 2)[y]

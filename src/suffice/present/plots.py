@@ -54,9 +54,13 @@ def plot(
         raise ModelError(f"There is no picture of {result!r:.60}.")
     if kind not in (None, *pictures):
         raise ModelError(f"This result has the pictures {list(pictures)}, not {kind!r}.")
-    draw = resolve_name(f"suffice.present.pictures.{pictures[kind or next(iter(pictures))]}")
+    return draw(scene, pictures[kind or next(iter(pictures))])
+
+
+def draw(scene: Scene, picture: Picture) -> Any:
+    """The figure that holds the picture."""
     with np.errstate(all="ignore"):
-        return draw(scene)[0].figure
+        return resolve_name(f"suffice.present.pictures.{picture}")(scene)[0].figure
 
 
 def pictures_of(scene: Scene) -> dict[str, Picture]:
@@ -83,21 +87,12 @@ def pictures_of(scene: Scene) -> dict[str, Picture]:
 def _of_distribution(model: Any, with_data: bool) -> dict[str, Picture]:
     if model._sequential:
         hidden = hasattr(model, "emissions") and with_data
-        return ({"series": "sequences:series"} if hidden else {}) | {
-            "transitions": "sequences:transitions"
-        }
+        series = {"series": "sequences:series"} if hidden else {}
+        return series | {"transitions": "sequences:transitions"}
     if model._layout[0] != "table":
-        return (
-            {"diagnostics": "diagnostics:diagnostics"}
-            if with_data
-            else {"density": "diagnostics:density"}
-        )
-    if (
-        hasattr(model, "_dimension")
-        and not model._parametric
-        and model._dimension == 2
-        and with_data
-    ):
+        kind = "diagnostics" if with_data else "density"
+        return {kind: f"diagnostics:{kind}"}
+    if with_data and not model._parametric and getattr(model, "_dimension", None) == 2:
         return {"map": "diagnostics:pair"}
     members = getattr(model, "components", [model])
     round_ = model._layout[1] > 1 and all(hasattr(own, "_centre_and_matrix") for own in members)

@@ -14,7 +14,7 @@ from suffice.inference.compare import Comparison
 from suffice.inference.frames import Tabular, html_table
 from suffice.present.code import remaking
 from suffice.present.pictures.scene import Scene
-from suffice.present.plots import pictures_of, plot, write_figure
+from suffice.present.plots import draw, pictures_of, write_figure
 
 
 def report(
@@ -29,7 +29,7 @@ def report(
 
     `result`, `data` and `labels` are as for `plot`.
     """
-    scene = Scene(result, data, None, labels, "value", 10, None)
+    scene = Scene(result, data, labels=labels)
     if not pictures_of(scene):
         raise ModelError(f"There is no report of {result!r:.60}.")
     code = remaking(result)
@@ -78,14 +78,14 @@ def _pictures(scene: Scene) -> Iterator[tuple[str, str]]:
     """Each kind that adds something, as an SVG image in an address."""
     from matplotlib import rc_context
 
-    kinds = list(pictures_of(scene))
+    pictures = pictures_of(scene)
     several = isinstance(scene.result, Comparison) and len(scene.result) > 1
-    for kind in kinds[:1] + ["ranking"] * several:
+    for kind in list(pictures)[:1] + ["ranking"] * several:
         if scene.data is None and kind in ("regions", "curve"):
             continue
-        image, options = io.BytesIO(), {"labels": scene.labels, "label": scene.label}
+        image = io.BytesIO()
         # As text, the browser's own fonts draw any script.
         with rc_context({"svg.fonttype": "none", "svg.hashsalt": "suffice"}):
-            figure = plot(scene.result, scene.data, scene.weights, kind=kind, **options)
+            figure = draw(scene, pictures[kind])
             write_figure(figure, image, "svg", metadata={"Date": None})
         yield kind, "data:image/svg+xml;base64," + base64.b64encode(image.getvalue()).decode()

@@ -8,7 +8,7 @@ import numpy as np
 from suffice.core.errors import ModelError
 from suffice.core.statistics import Scatters
 
-Code = Callable[[Any], Any]
+Convert = Callable[[Any], Any]
 #: What holds rows, or configures scikit-learn, and so is left out.
 _UNSAVED = (
     "_kept",
@@ -24,7 +24,7 @@ def is_estimator(value: Any) -> bool:
     return type(value).__module__.startswith("suffice.estimators.")
 
 
-def estimator_record(estimator: Any, encode: Code) -> dict[str, Any]:
+def estimator_record(estimator: Any, encode: Convert) -> dict[str, Any]:
     params = estimator.get_params(deep=False)
     if isinstance(params.get("random_state"), np.random.RandomState | np.random.Generator):
         raise ModelError(
@@ -55,7 +55,9 @@ def estimator_record(estimator: Any, encode: Code) -> dict[str, Any]:
     }
 
 
-def estimator_from(name: Any, params: dict[str, Any], state: dict[str, Any], decode: Code) -> Any:
+def estimator_from(
+    name: Any, params: dict[str, Any], state: dict[str, Any], decode: Convert
+) -> Any:
     from suffice import estimators
     from suffice.inference.pca import Root
 

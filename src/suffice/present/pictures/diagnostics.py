@@ -13,7 +13,14 @@ from suffice.families.categorical import Categorical
 from suffice.inference.checking.distances import unrolled
 from suffice.inference.compare import Comparison
 from suffice.models.mixture import Mixture
-from suffice.present.pictures.scene import DATA_COLOUR, Scene, as_text, name_axes, thinned
+from suffice.present.pictures.scene import (
+    DATA_COLOUR,
+    Scene,
+    as_text,
+    name_axes,
+    name_ticks,
+    thinned,
+)
 
 _CURVES, _MOST_BINS = 3, 60
 
@@ -24,7 +31,7 @@ def density(scene: Scene) -> list[Any]:
     if model._layout[0] == "symbol":
         symbols = model._layout[1]
         axis.bar(range(len(symbols)), model.pdf(list(symbols)))
-        axis.set_xticks(range(len(symbols)), list(map(str, symbols)), **as_text())
+        name_ticks(axis.xaxis, symbols)
     else:
         grid = np.linspace(model.quantile(0.002), model.quantile(0.998), 400)
         grid = np.unique(grid.round()) if model._discrete else grid
@@ -47,7 +54,7 @@ def diagnostics(scene: Scene) -> list[Any]:
     if best._layout[0] == "symbol":
         symbols = list(best._layout[1])
         for scale in *(axis.xaxis for axis in axes), axes[2].yaxis:
-            scale.set_ticks(range(len(symbols)), list(map(str, symbols)), **as_text())
+            name_ticks(scale, symbols)
         models = [Categorical(model.pdf(symbols)) for model in models]
     grid = draw_density(axes[0], models, lower, upper, shares)
     if isinstance(best, Mixture) and best._layout[0] == "number":
@@ -75,8 +82,7 @@ def pair(scene: Scene) -> list[Any]:
     axes[0].pcolormesh(*grids, heights, cmap="Blues", rasterized=True)
     axes[0].autoscale(False)
     axes[0].plot(*rows.values[thinned(len(rows))].T, ".", color=DATA_COLOUR, markersize=1.5)
-    axes[0].set_xlabel(names[0], **as_text())
-    axes[0].set_ylabel(names[1], **as_text())
+    name_axes(axes[0], *names)
     return axes
 
 

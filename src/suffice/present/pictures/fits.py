@@ -15,8 +15,8 @@ from suffice.present.pictures.scene import (
     DATA_COLOUR,
     Scene,
     add_legend,
-    as_text,
     name_axes,
+    name_ticks,
     thinned,
 )
 
@@ -31,7 +31,7 @@ def ranking(scene: Scene) -> list[Any]:
     bars = axis.barh(range(len(deltas)), np.where(np.isfinite(deltas), deltas, 0.0))
     axis.bar_label(bars, [f"{delta:,.1f}" for delta in deltas], padding=3, fontsize="small")
     names = [fit.model.name for fit in result.fits[:_MOST_LINES]]
-    axis.set_yticks(range(len(deltas)), names, fontsize="small", **as_text())
+    name_ticks(axis.yaxis, names, fontsize="small")
     axis.set_xscale("symlog", linthresh=10)
     axis.margins(x=0.15)
     axis.invert_yaxis()
@@ -85,7 +85,7 @@ def estimates(scene: Scene) -> list[Any]:
         places, values, lows, highs = np.array(own).T
         axis.hlines(places, lows, highs)
         axis.plot(values, places, "o", markersize=4)
-        axis.set_yticks(range(len(groups)), [str(key) for key, _ in groups], **as_text())
+        name_ticks(axis.yaxis, [key for key, _ in groups])
         axis.invert_yaxis()
         name_axes(axis, f"{label}, with its 95% interval", "")
     return axes

@@ -21,13 +21,13 @@ _MOST_POINTS = 2000
 @dataclass
 class Scene:
     result: Any
-    data: Data
-    weights: Data
-    labels: Data
+    data: Data = None
+    weights: Data = None
+    labels: Data = None
     #: The name of a lone variable.
-    label: str
-    steps: int
-    given_axes: Any
+    label: str = "value"
+    steps: int = 10
+    given_axes: Any = None
 
     @property
     def fit(self) -> Fit | None:
@@ -80,6 +80,11 @@ def as_text() -> dict[str, Any]:
 def name_axes(axis: Any, x: Any, y: Any) -> None:
     axis.set_xlabel(str(x), **as_text())
     axis.set_ylabel(str(y), **as_text())
+
+
+def name_ticks(scale: Any, names: Any, **style: Any) -> None:
+    """Put the names at 0, 1, 2… along an `xaxis` or a `yaxis`."""
+    scale.set_ticks(range(len(names)), list(map(str, names)), **style, **as_text())
 
 
 def add_legend(axis: Any) -> None:

@@ -4,9 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from suffice.core.errors import DataError
 from suffice.models.hidden_states import HiddenStates
-from suffice.present.pictures.scene import Scene, add_legend, as_text, name_axes
+from suffice.present.pictures.scene import Scene, add_legend, as_text, name_axes, name_ticks
 
 #: More states than this are drawn as a matrix. A series shows this many of its last steps.
 _MOST_NODES, _MOST_STEPS = 8, 3000
@@ -14,11 +13,10 @@ _MOST_NODES, _MOST_STEPS = 8, 3000
 
 def series(scene: Scene) -> list[Any]:
     """The first column of the first sequence, by Viterbi's states; beside the transitions."""
-    model, rows = scene.model, scene.rows
-    if rows is None:
-        raise DataError("To draw a series, give the data too: sf.plot(model, data).")
+    model = scene.model
+    rows: Any = scene.rows
     axis, beside = scene.axes(2, 5.5)
-    first = rows.pieces(np.zeros(1, np.intp), rows.lengths[:1])  # type: ignore[attr-defined]
+    first = rows.pieces(np.zeros(1, np.intp), rows.lengths[:1])
     first.positions = None
     states = HiddenStates(model._scorer, first).viterbi().states[-_MOST_STEPS:]
     values = first.points.reshape(len(first), -1)[-_MOST_STEPS:, 0]
@@ -37,7 +35,7 @@ def series(scene: Scene) -> list[Any]:
         axis.fill_between(later, low, high, color="0.5", alpha=0.25, label="95% forecast")
         axis.plot(later, middle, color="0.3")
     if layout[0] == "symbol":
-        axis.set_yticks(range(len(layout[1])), list(map(str, layout[1])), **as_text())
+        name_ticks(axis.yaxis, layout[1])
     name_axes(axis, "step", (layout[2] or ["column 0"])[0] if layout[0] == "table" else scene.label)
     if model.k <= _MOST_NODES:
         add_legend(axis)
@@ -57,7 +55,7 @@ def _draw_transitions(axis: Any, model: Any) -> None:
     if k > _MOST_NODES:
         axis.figure.colorbar(axis.imshow(matrix, cmap="Blues", vmin=0), ax=axis)
         for scale in (axis.xaxis, axis.yaxis) if k <= 40 else ():
-            scale.set_ticks(range(k), names, **as_text())
+            name_ticks(scale, names)
         name_axes(axis, "to", "from")
         return
     places = -np.exp(-2j * np.pi * np.arange(k) / k)

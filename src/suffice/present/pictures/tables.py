@@ -21,8 +21,8 @@ from suffice.present.pictures.scene import (
     DATA_COLOUR,
     Scene,
     add_legend,
-    as_text,
     name_axes,
+    name_ticks,
     thinned,
 )
 
@@ -61,24 +61,20 @@ def columns(scene: Scene) -> list[Any]:
     """Each column's histogram, beside the model's marginal."""
     model, names = scene.model, _names(scene.model)[:_MOST_PANELS]
     rows = scene.rows or model._read(model.sample(2000, 0))
-    axes = scene.axes(len(names))
+    axes, members = scene.axes(len(names)), getattr(model, "components", [model])
     for j, (axis, name) in enumerate(zip(axes, names, strict=True)):
-        members = getattr(model, "components", [model])
+        own = counted(rows.column(j))
         if all(hasattr(member, "parts") for member in members):
             parts = [_coded(member.parts[j]) for member in members]
             if symbols := getattr(members[0].parts[j], "symbols", None):
-                axis.set_xticks(range(len(symbols)), list(map(str, symbols)), **as_text())
+                name_ticks(axis.xaxis, symbols)
             marginal = Mixture(parts, weights=getattr(model, "weights", np.ones(1)))
-            draw_density(
-                axis,
-                [marginal],
-                *empirical_masses(counted(rows.column(j)), bool(marginal._discrete)),
-            )
+            draw_density(axis, [marginal], *empirical_masses(own, bool(marginal._discrete)))
         else:
             drawn = np.asarray(model.sample(20_000, 0), float)[:, j]
-            edges = axis.hist(counted(rows.column(j)).values, 30, density=True, color="0.85")[1]
+            edges = axis.hist(own.values, 30, density=True, color="0.85")[1]
             axis.hist(drawn, edges, density=True, histtype="step")
-        name_axes(axis, name, "density")
+        name_axes(axis, name, axis.get_ylabel() or "density")
     return axes
 
 
