@@ -41,20 +41,22 @@ def apply(
     from suffice.cli.columns import Ordering, roles
     from suffice.present.saving import read_model
 
-    model, source = read_model(model_file)
+    model, saved = read_model(model_file)
     opened = reading.open(file, report, None if output == "-" else Path(output), also=model_file)
-    source |= roles(Ordering.given(sequence, order, day_first))
+    saved |= roles(Ordering.given(sequence, order, day_first))
     given = {"sequence": sequence, "order": order}
-    source = {role: name for role, name in source.items() if given.get(role) != ""}
-    write_applied(model, source, opened, columns, impute, output)
+    kept = {role: name for role, name in saved.items() if given.get(role) != ""}
+    write_applied(model, kept, opened, columns, impute, output)
     for note in opened.table.notes:
         print(note, file=sys.stderr)
     if report:
         from suffice.cli import pages, scoring
+        from suffice.present.code import call
 
         applied = scoring.applicable(model, impute)
         where = "standard output" if output == "-" else output
         text = f"{model_file} applied to {file}, and written to {where}\n{model!r}"
-        code = [f"model = sf.load({str(model_file)!r})", f"table = sf.scan({file!r}).collect()"]
+        scan = call("sf.scan", file, **reading.options)
+        code = [f"model = sf.load({str(model_file)!r})", f"table = {scan}.collect()"]
         drawn = applied if hasattr(applied, "sample") else None
         pages.write_page(report, opened, lambda _: print(text), code, drawn)

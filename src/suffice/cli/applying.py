@@ -15,7 +15,7 @@ from suffice.cli.source import Source
 from suffice.data.files import Table
 from suffice.data.files.write import write_tables
 from suffice.data.streams.batch import SOURCE
-from suffice.data.streams.regrouping import sequences_in, whole_sequences
+from suffice.data.streams.regrouping import arranged, sequences_in, whole_sequences
 
 
 def write_applied(
@@ -32,7 +32,7 @@ def write_applied(
         with reporting.naming_places(table):
             data = read(table)
             if model._sequential:
-                return scoring.of_steps(model, ordering.arrange(table, data))
+                return scoring.of_steps(model, arranged(data, ordering.extras(table)))
             return scoring.of_cases(model, data) | (
                 scoring.imputed(model, data, names) if impute else {}
             )

@@ -13,9 +13,7 @@ from suffice.core.errors import DataError, ModelError, SufficeError
 @reads_a_file
 def bayes(
     file: options.File,
-    column: Annotated[
-        str | None, Option("--column", "-c", metavar="COLUMN", help="The column to learn from.")
-    ] = None,
+    column: options.Column = None,
     family: Annotated[
         str | None,
         Option("--family", "-f", metavar="MODEL", help="Such as poisson, or 'normal(sd=2)'."),
@@ -46,17 +44,19 @@ def bayes(
     from contextlib import suppress
 
     from suffice.cli import columns, reporting
-    from suffice.cli.prior_names import parse_family, parse_prior
+    from suffice.cli.model_names import parse_model
+    from suffice.cli.prior_names import parse_prior
     from suffice.inference.bayes.posterior import Posterior, posterior_quietly
     from suffice.present.posteriors import posterior_record
     from suffice.present.saving import read_model, write_model
 
-    # A posterior may replace the one that it goes on from, since it holds all that was in it.
-    earlier, source = read_model(update) if update else (None, {})
+    # Only a posterior may replace the one that it goes on from, since it holds all that was in it.
+    reporting.check_outputs([update] if update else [], [report])
+    earlier, roles = read_model(update) if update else (None, {})
     if update and not isinstance(earlier, Posterior):
         raise DataError(f"{update} holds no posterior. Save one with suffice bayes --save.")
-    model = earlier.template if earlier else parse_family(family or "normal")
-    if earlier and (prior or (family and parse_family(family).name != model.name)):
+    model = earlier.template if earlier else parse_model(family or "normal")
+    if earlier and (prior or (family and parse_model(family).name != model.name)):
         raise ModelError(f"{update} already has its prior, and the family {model.name}.")
     if model._layout[0] == "table" or model._sequential:
         raise ModelError(f"This command takes a family of one variable, not {model.name}.")
@@ -64,9 +64,9 @@ def bayes(
     opened = reading.open(file, report, save)
     table = opened.table
     with reporting.naming_places(table):
-        if not (column or lower or upper) and source:
-            column, lower, upper = map(source.get, ("column", "lower", "upper"))
-            event = event or source.get("event")
+        if not (column or lower or upper) and roles:
+            column, lower, upper = map(roles.get, ("column", "lower", "upper"))
+            event = event or roles.get("event")
         variable = columns.Variable.named(table, column, event, lower, upper, taken=[weights])
         data, extras = opened.read(
             lambda t: (variable.read(t, model), columns.weights_in(t, weights))
@@ -92,7 +92,7 @@ def bayes(
     if report:
         from suffice.cli import pages
 
-        make = pages.updating(update) if update else pages.fitting(result)
+        make = pages.updating(update, save) if update else pages.fitting(result)
         code = pages.script(opened, variable, make, weights=weights)
-        pages.write_page(report, opened, show, code, result, None, str(variable))
+        pages.write_page(report, opened, show, code, result, label=str(variable))
     show(as_json)

@@ -54,14 +54,16 @@ def classify(
         entries = {name: (labelled, train) for name, train in trainers.items()}
         contest = Contest.held(entries, folds, seed, model and model.upper())
     if save:
-        sf.save(contest.best, save)
-        contest.notes.append(f"Saved {model.upper() if model else next(iter(contest.confusions))}.")
+        sf.save(contest.classifier, save)
+        contest.notes.append(f"Saved {contest.chosen}.")
     heading = f"{table.find(label)} from {', '.join(names)}"
     show = partial(contest.show, table, heading, columns=names)
     if report:
         from suffice.cli import pages
 
-        make = pages.estimating((model or next(iter(contest.confusions))).upper())
+        make = pages.estimating(contest.chosen)
         code = pages.script(opened, names, make, labels=label, weights=weights)
-        pages.write_page(report, opened, show, code, contest.best, labelled, warnings=contest.notes)
+        pages.write_page(
+            report, opened, show, code, contest.classifier, data=labelled, warnings=contest.notes
+        )
     show(as_json)

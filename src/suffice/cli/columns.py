@@ -9,8 +9,6 @@ import numpy as np
 from suffice.core.errors import DataError
 from suffice.data.censored import Censored
 from suffice.data.files import Table
-from suffice.data.sequences import Sequences
-from suffice.data.streams.regrouping import arranged
 from suffice.data.streams.scan import extra_column, measurements
 from suffice.data.streams.stream import Stream
 from suffice.data.symbols import factorize
@@ -102,9 +100,6 @@ class Ordering:
     @classmethod
     def given(cls, sequence: str | None, order: str | None, day_first: bool | None) -> Self:
         return cls(sequence, order, None if day_first is None else "day" if day_first else "month")
-
-    def arrange(self, table: Table, data: Any) -> Sequences:
-        return arranged(data, self.extras(table))
 
     def extras(self, table: Table) -> dict[str, Any]:
         if len(table.names) == 1 and table.first_blank:

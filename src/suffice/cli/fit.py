@@ -12,12 +12,7 @@ from suffice.cli.reading import Reading, reads_a_file
 @reads_a_file
 def fit(
     file: options.File,
-    column: Annotated[
-        str | None,
-        Option(
-            "--column", "-c", metavar="COLUMN", help="The column to fit; cells may be like <150."
-        ),
-    ] = None,
+    column: options.Column = None,
     family: Annotated[
         list[str] | None,
         Option(
@@ -28,12 +23,18 @@ def fit(
             "it, or use commas, for several. By default, all that suit the data.",
         ),
     ] = None,
-    method: Annotated[str, Option(metavar="ml|moments|unbiased", help="How to estimate.")] = "ml",
+    method: Annotated[
+        str, Option(metavar="ml|moments|unbiased", parser=str.lower, help="How to estimate.")
+    ] = "ml",
     kind: Annotated[
         str | None,
-        Option(metavar="continuous|counts|categories", help="What kind of values these are."),
+        Option(
+            metavar="continuous|counts|categories",
+            parser=str.lower,
+            help="What kind of values these are.",
+        ),
     ] = None,
-    criterion: Annotated[str | None, options.CRITERION] = None,
+    criterion: options.Criterion = None,
     quantile: options.Quantile = None,
     interval: options.Interval = None,
     by: Annotated[
@@ -41,7 +42,9 @@ def fit(
     ] = None,
     output: Annotated[
         Path | None,
-        Option("--output", "-o", metavar="FILE", help="With --by, write a row for each group."),
+        Option(
+            "--output", "--out", "-o", metavar="FILE", help="With --by, write a row for each group."
+        ),
     ] = None,
     weights: options.Weights = None,
     event: options.Event = None,
@@ -69,11 +72,7 @@ def fit(
         raise sf.DataError("--save and --plot take one model, so not --by. Use --output or --json.")
     if output and not by:
         raise sf.DataError("--output writes a row for each group, so it needs --by.")
-    asked, method, criterion = (
-        Questions.parse(quantile, interval),
-        method.lower(),
-        criterion and criterion.lower(),
-    )
+    asked = Questions.parse(quantile, interval)
     if plot:
         plots.image_format(plot)
     candidates = parse_models(family) if family else None
@@ -135,7 +134,8 @@ def fit(
         from suffice.cli import pages
 
         code = pages.script(opened, variable, pages.fitting(ranking), weights=weights)
+        warnings = [fault] if fault else []
         pages.write_page(
-            report, opened, show, code, ranking, None, str(variable), [fault] if fault else []
+            report, opened, show, code, ranking, label=str(variable), warnings=warnings
         )
     show(as_json)

@@ -9,7 +9,7 @@ import numpy as np
 
 from suffice.cli.columns import read_symbols
 from suffice.cli.questions import Answers, Questions
-from suffice.cli.reporting import placed, print_json
+from suffice.cli.reporting import placed, print_failures, print_json
 from suffice.core.errors import DataError, FitError, RowError, SufficeError
 from suffice.core.text import estimate_text, interval_text
 from suffice.core.text import table as text_table
@@ -114,8 +114,7 @@ def print_groups(
     )
     if remarks := [f"{key}: {note}" for key in found.fits for note in _notes(found, key)]:
         print("", *remarks, sep="\n")
-    if found.failures:
-        print("\nNot fitted:", *[f"{k}: {error}" for k, error in found.failures.items()], sep="\n")
+    print_failures(found.failures)
 
 
 def _lines(found: Grouped, asked: Questions) -> Iterator[list[str]]:

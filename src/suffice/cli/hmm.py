@@ -1,6 +1,6 @@
 """`suffice hmm`."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Option
 
@@ -22,7 +22,10 @@ def hmm(
     family: options.Family = None,
     structure: options.Structure = "full",
     topology: Annotated[
-        str, Option(metavar="ergodic|left-to-right", help="Which transitions can happen.")
+        str,
+        Option(
+            metavar="ergodic|left-to-right", parser=str.lower, help="Which transitions can happen."
+        ),
     ] = "ergodic",
     skips: Annotated[int, Option(min=0, help="How many states left-to-right may pass over.")] = 0,
     stationary: Annotated[
@@ -35,7 +38,7 @@ def hmm(
         str | None, Option(metavar="COLUMN", help="Each sequence's class: fit an HMM per class.")
     ] = None,
     folds: options.Folds = 5,
-    criterion: options.By = "bic",
+    criterion: options.Criterion = None,
     restarts: options.Restarts = None,
     seed: options.Seed = 0,
     as_json: options.Json = False,
@@ -66,13 +69,16 @@ def hmm(
     table = opened.table
     with reporting.naming_places(table):
         members = Members.chosen(table, columns, family, structure, [sequence, order, label])
-        chain: dict[str, Any] = {
-            "topology": topology,
-            "skips": skips,
-            "starts_stationary": stationary,
-        }
         candidates = [
-            sf.HMM(model, k, shared=shared, **chain) for model, k, shared in members.sized(counts)
+            sf.HMM(
+                model,
+                k,
+                shared=shared,
+                topology=topology,
+                skips=skips,
+                starts_stationary=stationary,
+            )
+            for model, k, shared in members.sized(counts)
         ]
         data, extras = opened.read(
             lambda t: (members.read(t), ordering.extras(t) | labels_in(t, label))
@@ -83,14 +89,15 @@ def hmm(
         facts = {"columns": members.names, "sequences": count}
         if label:
             classes = per_sequence(data, extras["labels"], repr(label)) if extras else None
-            contest = recognition.recognize(data, classes, candidates, folds, restarts, seed)
+            named = recognition.by_name(candidates)
+            contest = recognition.recognize(data, classes, named, folds, restarts, seed)
         else:
             ranking = sf.compare(
-                data, candidates, by=criterion.lower(), restarts=restarts, seed=seed
+                data, candidates, by=criterion, folds=folds, restarts=restarts, seed=seed
             )
     if save:
         write_model(
-            contest.best if label else ranking.best, save, roles(members.variable, ordering)
+            contest.classifier if label else ranking.best, save, roles(members.variable, ordering)
         )
     ending = ""
     if forecast:
@@ -108,12 +115,11 @@ def hmm(
         from suffice.cli import pages
 
         if label:
-            best = next(own for own in candidates if own.name == next(iter(contest.confusions)))
-            make = pages.recognizing(best, n_init=restarts, random_state=seed)
+            make = pages.recognizing(named[contest.chosen], n_init=restarts, random_state=seed)
         else:
-            make = pages.fitting(ranking)
+            make = pages.fitting(ranking, folds=folds if ranking.by == "heldout" else None)
         code = pages.script(opened, members.variable or members.names, make, ordering, labels=label)
         pages.write_page(
-            report, opened, show, code, None if label else ranking, None, members.names[0]
+            report, opened, show, code, None if label else ranking, label=members.names[0]
         )
     show(as_json)

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import suffice as sf
 from suffice.cli.columns import Variable, default_columns, listed_columns, read_variables
-from suffice.cli.model_names import parse_models, split_models
+from suffice.cli.model_names import bare, listed_models, parse_model
 from suffice.core.errors import DataError, ModelError
 from suffice.data.files import Table
 
@@ -33,10 +33,10 @@ class Members:
         cls, table: Table, columns: list[str] | None, families: list[str] | None, structure: str,
         taken: list[str | None], censoring: tuple[str | None, ...] = (None, None, None),
     ) -> Self:  # fmt: skip
-        texts = [part for text in families or ["normal"] for part in split_models(text)]
+        texts = listed_models(families or ["normal"])
         pairs = [re.fullmatch(r"(.+?)=([^=(]+(?:\(.*\))?)", text) for text in texts]
         by_column = {
-            table.find(p[1]): parse_models([p[2]])[0]
+            table.find(p[1]): parse_model(p[2])
             for p in pairs
             if p and p[1].count("(") == p[1].count(")")
         }
@@ -61,7 +61,7 @@ class Members:
         count = 1 if variable else len(names)
         choices = [
             (_structured(model, count, kind), shared)
-            for model in models or [m for text in texts for m in _of_tables(text)]
+            for model in models or map(_member, texts)
             for kind, shared in _parse_structures(structure)
         ]
         return cls([str(variable)] if variable else names, list(dict.fromkeys(choices)), variable)
@@ -80,12 +80,10 @@ class Members:
         return read_variables(table, self.names, model)
 
 
-def _of_tables(text: str) -> list[Any]:
-    name = re.sub(r"[\W_]", "", text.lower())
-    whole = {"multinomial": sf.Multinomial, "dirichlet": sf.Dirichlet}
-    if name in whole:
-        return [whole[name]()]
-    return parse_models([re.sub(r"(?i)^multivariate[-_ ]?", "", text)])
+def _member(text: str) -> Any:
+    if family := {"multinomial": sf.Multinomial, "dirichlet": sf.Dirichlet}.get(bare(text)):
+        return family()
+    return parse_model(re.sub(r"(?i)^multivariate[-_ ]?", "", text))
 
 
 def _parse_structures(text: str) -> list[tuple[str, str | None]]:

@@ -19,7 +19,7 @@ def mixture(
     columns: options.Columns = None,
     family: options.Family = None,
     structure: options.Structure = "full",
-    criterion: options.By = "bic",
+    criterion: options.Criterion = None,
     weights: options.Weights = None,
     labels: Annotated[
         str | None,
@@ -70,14 +70,7 @@ def mixture(
         candidates = [
             sf.Mixture(model, k, shared=shared) for model, k, shared in members.sized(counts)
         ]
-        ranking = sf.compare(
-            data,
-            candidates,
-            by=criterion.lower(),
-            **extras,
-            restarts=restarts,
-            seed=seed,
-        )
+        ranking = sf.compare(data, candidates, by=criterion, restarts=restarts, seed=seed, **extras)
     if names:
         ranking.notes.append(
             "Components " + ", ".join(f"{j}: {name}" for j, name in enumerate(names))
@@ -89,7 +82,7 @@ def mixture(
     if report:
         from suffice.cli import pages
 
-        what = members.variable or members.names
-        code = pages.script(opened, what, pages.fitting(ranking), weights=weights, labels=labels)
-        pages.write_page(report, opened, show, code, ranking, None, heading)
+        what, make = members.variable or members.names, pages.mixing(ranking, names)
+        code = pages.script(opened, what, make, weights=weights, labels=labels)
+        pages.write_page(report, opened, show, code, ranking, label=heading)
     show(as_json)

@@ -28,7 +28,25 @@ _SETTINGS: dict[Any, tuple[str, ...]] = {
 
 def parse_models(texts: list[str]) -> list[Any]:
     """Each text is a model, or several with commas between."""
-    return [_parse(part) for text in texts for part in split_models(text)]
+    return [_parse(part) for part in listed_models(texts)]
+
+
+def parse_model(text: str) -> Any:
+    first, *others = parse_models([text])
+    if others:
+        raise ModelError(f"Name one family, not {text!r}.")
+    return first
+
+
+def listed_models(texts: list[str]) -> list[str]:
+    if not (parts := [part for text in texts for part in split_models(text)]):
+        raise ModelError(f"Name a family, such as gamma, not {','.join(texts)!r}.")
+    return parts
+
+
+def bare(name: str) -> str:
+    """A name without its case and punctuation, so that Log-Normal is lognormal."""
+    return re.sub(r"[\W_]", "", name.lower())
 
 
 def parse_counts(text: str, option: str) -> list[int]:
@@ -61,7 +79,7 @@ def split_models(text: str) -> list[str]:
 def _parse(text: str) -> Any:
     if not (form := re.fullmatch(r"([\w' -]+)(?:\((.*)\))?", text)):
         raise ModelError(f"{text!r} is not a model. Write one as gamma or as gamma(shape=2).")
-    name = re.sub(r"[\W_]", "", form[1].lower())
+    name = bare(form[1])
     if name.startswith("shifted") and name != "shifted":
         return Shifted(_parse(name.removeprefix("shifted") + text[form.end(1) :]))
     if (family := _FAMILIES.get(_ALIASES.get(name, name))) is None:

@@ -14,8 +14,18 @@ File = Annotated[
 Weights = Annotated[
     str | None, Option(metavar="COLUMN", help="The column of how many times each row counts.")
 ]
-CRITERION = Option("--criterion", metavar="bic|aic|aicc|heldout|evidence", help="What to rank by.")
-By = Annotated[str, CRITERION]
+Criterion = Annotated[
+    str | None,
+    Option(
+        metavar="bic|aic|aicc|heldout|evidence",
+        parser=str.lower,
+        help="What to rank by; by default bic, where it applies.",
+    ),
+]
+Column = Annotated[
+    str | None,
+    Option("--column", "-c", metavar="COLUMN", help="The column to fit; cells may be like <150."),
+]
 Json = Annotated[bool, Option("--json", help="Print JSON instead of a table.")]
 Report = Annotated[
     Path | None, Option(metavar="FILE", help="Write an HTML page with pictures and Python code.")

@@ -16,7 +16,7 @@ from suffice.present.reports import write_report
 
 def write_page(
     path: Path, source: Source | None, show: Callable[[bool], None], code: Sequence[str],
-    result: Any, data: Any = None, label: str = "value", warnings: Sequence[str] = (),
+    result: Any, *, data: Any = None, label: str = "value", warnings: Sequence[str] = (),
 ) -> None:  # fmt: skip
     """`show` prints the command's output, as JSON if it is told to."""
     with redirect_stdout(io.StringIO()) as printed:
@@ -30,18 +30,33 @@ def write_page(
             f"Its columns: {', '.join(table.names[:100])}",
             *table.notes,
         ]
-    scene = Scene(result, data, None, None, label, 10, None)
+    scene = Scene(result, data, label=label)
     imports = ["import pandas"] * any("pandas.DataFrame(data)" in line for line in code)
     script = "\n".join([*imports, "import suffice as sf", "", *code, ""])
     write_report(path, scene, text.partition("\n")[0], read, text, script, warnings)
 
 
-def fitting(result: Any) -> Callable[..., Any]:
-    return partial(remaking, result)
+def fitting(result: Any, **options: Any) -> Callable[..., Any]:
+    return partial(remaking, result, **options)
 
 
-def updating(saved: Path) -> Callable[..., Any]:
-    return partial(call, f"{call('sf.load', str(saved))}.update", Code("data"))
+def mixing(ranking: Any, names: Sequence[Any]) -> Callable[..., Any]:
+    """`names` are the labels in order. Python reads a number as a component's own position."""
+    positions = {name: j for j, name in enumerate(names)}
+
+    def make(weights: Any, labels: Any) -> Any:
+        if any(not isinstance(name, str) and name != j for name, j in positions.items()):
+            labels = Code(f"[{code_of(positions)}.get(label, -1) for label in {labels}]")
+        return remaking(ranking, weights=weights, labels=labels)
+
+    return make
+
+
+def updating(earlier: Path, saved: Path | None) -> Callable[..., Any]:
+    load = call("sf.load", str(earlier))
+    if saved and saved.resolve() == earlier.resolve():
+        return lambda weights: f"{load}  # It now holds these rows too."
+    return partial(call, f"{load}.update", Code("data"))
 
 
 def grouping(fits: dict[Any, Any]) -> Callable[..., Any]:

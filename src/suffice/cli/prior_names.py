@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 import suffice as sf
-from suffice.cli.model_names import parse_models, split_models
+from suffice.cli.model_names import bare, parse_model, split_models
 from suffice.core.errors import ModelError
 
 _ONLY_PRIORS = {
@@ -13,13 +13,6 @@ _ONLY_PRIORS = {
     "dirichlet": "Dirichlet",
     "improper": "Improper",
 }
-
-
-def parse_family(text: str) -> Any:
-    models = parse_models([text])
-    if len(models) != 1:
-        raise ModelError(f"Name one family, not {text!r}.")
-    return models[0]
 
 
 def parse_prior(texts: list[str]) -> Any:
@@ -38,8 +31,8 @@ def _distribution(text: str) -> Any:
         return "flat"
     if not (form := re.fullmatch(r"([\w' -]+)\((.*)\)", text)):
         raise ModelError(f"{text!r} is not a prior. Write one as normal(0, 2), or flat.")
-    special = _ONLY_PRIORS.get(re.sub(r"[\W_]", "", form[1].lower()))
-    family = getattr(sf, special) if special else type(parse_family(form[1]))
+    special = _ONLY_PRIORS.get(bare(form[1]))
+    family = getattr(sf, special) if special else type(parse_model(form[1]))
     try:
         arguments = [part.lower().rpartition("=") for part in split_models(form[2])]
         placed = [float(value) for name, _, value in arguments if not name]

@@ -18,7 +18,9 @@ _SHOWN_COLUMNS, _SHOWN_DIRECTIONS = 40, 10
 @reads_a_file
 def project(
     file: options.File,
-    method: Annotated[str, Option(metavar="pca|fisher", help="Which directions to find.")] = "pca",
+    method: Annotated[
+        str, Option(metavar="pca|fisher", parser=str.lower, help="Which directions to find.")
+    ] = "pca",
     label: Annotated[
         str | None, Option(metavar="COLUMN", help="The column of classes, which fisher needs.")
     ] = None,
@@ -53,7 +55,6 @@ def project(
     from suffice.cli.columns import read_features
     from suffice.inference.class_moments import read_table_of_classes
 
-    method = method.lower()
     if method not in ("pca", "fisher") or (method == "fisher" and not label):
         raise ModelError("Use --method pca, or --method fisher with --label.")
     count: Any = (
@@ -86,7 +87,7 @@ def project(
         code = pages.script(opened, names, make, labels=label, weights=weights)
         drawn = SimpleNamespace(model_=model, explained_variance_ratio_=found["shares"])
         cases = read_table_of_classes(data, extras.get("labels")) if label else data
-        pages.write_page(report, opened, show, code, drawn, cases, warnings=notes)
+        pages.write_page(report, opened, show, code, drawn, data=cases, warnings=notes)
     show(as_json)
 
 

@@ -2,10 +2,10 @@
 
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Self
 
-from suffice.cli.reporting import print_json
+from suffice.cli.reporting import print_failures, print_json
 from suffice.core.errors import FitError, SufficeError
 from suffice.core.text import table as aligned
 from suffice.core.types import Floats
@@ -19,22 +19,21 @@ Train = Callable[[Labelled], Classifier]
 
 @dataclass
 class Contest:
-    """Each entry's confusion matrix by its name, the best first, and the winner fitted to all."""
+    """Each entry's confusion matrix by its name, the best first."""
 
     folds: int
     confusions: dict[str, Floats]
     failures: dict[str, str]
-    best: Classifier
-    notes: list[str] = field(default_factory=list)
+    #: The name of the best entry, unless another was asked for, and its fit to all the cases.
+    chosen: str
+    classifier: Classifier
+    notes: list[str]
 
     @classmethod
     def held(
-        cls,
-        entries: dict[str, tuple[Labelled, Train]],
-        folds: int,
-        seed: int,
+        cls, entries: dict[str, tuple[Labelled, Train]], folds: int, seed: int,
         chosen: str | None = None,
-    ) -> "Contest":
+    ) -> Self:  # fmt: skip
         confusions, failures = {}, {}
         for name, (labelled, train) in entries.items():
             try:
@@ -46,50 +45,30 @@ class Contest:
         if not confusions:
             raise FitError(f"Nothing could be fitted. {next(iter(failures.values()))}")
         confusions = dict(sorted(confusions.items(), key=lambda entry: _error(entry[1])))
-        labelled, train = entries[chosen or next(iter(confusions))]
+        chosen = chosen or next(iter(confusions))
+        labelled, train = entries[chosen]
         with warnings.catch_warnings(record=True, action="always") as caught:
-            best = train(labelled)
-        return cls(folds, confusions, failures, best, [str(w.message) for w in caught or ()])
+            classifier = train(labelled)
+        notes = [str(warning.message) for warning in caught or ()]
+        return cls(folds, confusions, failures, chosen, classifier, notes)
 
     def show(self, table: Table, heading: str, as_json: bool, **facts: Any) -> None:
-        notes, classes = [*table.notes, *self.notes], self.best.classes
+        notes, classes = [*table.notes, *self.notes], self.classifier.classes
         if as_json:
-            entries = [
-                {
-                    "model": name,
-                    "error": _error(matrix),
-                    "accuracy": 1 - _error(matrix),
-                    "confusion": matrix,
-                }
-                for name, matrix in self.confusions.items()
+            models = [
+                {"model": name, "error": _error(own), "accuracy": 1 - _error(own), "confusion": own}
+                for name, own in self.confusions.items()
             ]
             failures = [{"model": name, "reason": why} for name, why in self.failures.items()]
-            print_json(
-                facts
-                | {
-                    "classes": classes,
-                    "folds": self.folds,
-                    "notes": notes,
-                    "models": entries,
-                    "failures": failures,
-                }
-            )
+            facts |= {"classes": classes, "folds": self.folds, "notes": notes}
+            print_json(facts | {"models": models, "failures": failures})
             return
         errors = [("model", "error", "wrong")] + [
-            (
-                name,
-                f"{_error(matrix):.1%}",
-                f"{matrix.sum() - matrix.trace():.10g} of {matrix.sum():.10g}",
-            )
-            for name, matrix in self.confusions.items()
+            (name, f"{_error(own):.1%}", f"{own.sum() - own.trace():.10g} of {own.sum():.10g}")
+            for name, own in self.confusions.items()
         ]
-        print(
-            heading,
-            *notes,
-            f"Ranked by {self.folds}-fold cross-validated error\n",
-            aligned(errors, "<>>"),
-            sep="\n",
-        )
+        title = f"Ranked by {self.folds}-fold cross-validated error\n"
+        print(heading, *notes, title, aligned(errors, "<>>"), sep="\n")
         for name, matrix in self.confusions.items():
             lines = [["true \\ decided", *map(str, classes)]]
             lines += [
@@ -97,31 +76,32 @@ class Contest:
                 for c, row in zip(classes, matrix, strict=True)
             ]
             print(f"\n{name}\n{aligned(lines, '<' + '>' * len(classes))}")
-        if self.failures:
-            print(
-                "\nNot fitted:",
-                *[f"{name}: {why}" for name, why in self.failures.items()],
-                sep="\n",
-            )
+        print_failures(self.failures)
 
 
 def _error(matrix: Floats) -> float:
     return float((matrix.sum() - matrix.trace()) / matrix.sum())
 
 
+def by_name(candidates: list[Any]) -> dict[str, Any]:
+    """Those that differ only in what they hold fixed share a name, so they are numbered."""
+    named: dict[str, Any] = {}
+    for model in candidates:
+        namesakes = [other for other in candidates if other.name == model.name]
+        named[model.name + f" #{namesakes.index(model) + 1}" * (len(namesakes) > 1)] = model
+    return named
+
+
 def recognize(
-    data: Any, classes: Any, candidates: list[Any], folds: int, restarts: int | None, seed: int
+    data: Any, classes: Any, candidates: dict[str, Any], folds: int, restarts: int | None, seed: int
 ) -> Contest:
     """One HMM per class, for each candidate."""
 
     def train(labelled: Labelled) -> Classifier:
-        return classifier_from(
-            labelled.classes,
-            labelled.sizes,
-            fit_classes(labelled, Options(restarts=restarts, seed=seed)),
-        )
+        fits = fit_classes(labelled, Options(restarts=restarts, seed=seed))
+        return classifier_from(labelled.classes, labelled.sizes, fits)
 
     entries: dict[str, tuple[Labelled, Train]] = {
-        model.name: (Labelled.read(model, data, classes), train) for model in candidates
+        name: (Labelled.read(model, data, classes), train) for name, model in candidates.items()
     }
     return Contest.held(entries, folds, seed)

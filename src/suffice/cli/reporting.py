@@ -62,10 +62,8 @@ def print_ranking(
     failures = [
         Failure(failure.model, placed(failure.error, table)) for failure in ranking.failures
     ]
-    best, warnings = (
-        ranking.best,
-        [*(answers[0].notes if answers else []), *filter(None, [warning])],
-    )
+    best = ranking.best
+    warnings = [*(answers[0].notes if answers else []), *filter(None, [warning])]
     if not as_json:
         alone = len(ranking) == 1 and not failures and not ranking.notes
         special = answers and (answers[0].method, answers[0].level) != ("wald", Questions.level)
@@ -98,6 +96,11 @@ def print_ranking(
         "failures": [{"family": f.model.name, "reason": f.reason} for f in failures],
     }
     print_json(record)
+
+
+def print_failures(reasons: dict[Any, Any]) -> None:
+    if reasons:
+        print("\nNot fitted:", *[f"{name}: {why}" for name, why in reasons.items()], sep="\n")
 
 
 def print_json(record: dict[str, Any]) -> None:

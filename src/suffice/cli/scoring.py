@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from suffice.cli.columns import Variable, default_columns, read_variables
+from suffice.cli.columns import Ordering, Variable, default_columns, read_variables
 from suffice.core.errors import DataError, ModelError
 from suffice.data.files import Table
 from suffice.models.classifier import Classifier
@@ -64,7 +64,7 @@ def imputed(model: Any, data: Any, names: list[str]) -> dict[str, Any]:
 
 
 def reader_for(
-    model: Any, table: Table, names: list[str], variable: Any, ordering: Any
+    model: Any, table: Table, names: list[str], variable: Variable, ordering: Ordering
 ) -> tuple[list[str], Callable[[Table], Any]]:
     """The model's columns in a table, and how to read them."""
     layout = model._layout

@@ -32,7 +32,7 @@ class Source:
         check_outputs([*paths, *filter(None, [also])], list(outputs))
         self.reading, self.files = reading, []
         regular = all(map(os.path.isfile, paths))
-        if reading.scheduler and os.path.exists(name) + (name == "-") and not regular:
+        if reading.scheduler and not regular and (name == "-" or os.path.exists(name)):
             raise DataError("With --scheduler the workers read the file, so it cannot be a pipe.")
         if len(paths) > 1 or reading.scheduler or (regular and not whole and _is_large(paths[0])):
             self.files = open_files(paths, **reading.options)

@@ -43,9 +43,10 @@ def study(
     from pathlib import Path
 
     import suffice as sf
-    from suffice.cli.model_names import parse_models, split_models
+    from suffice.cli.model_names import parse_model, split_models
     from suffice.cli.questions import Questions
     from suffice.cli.reporting import check_outputs, print_json
+    from suffice.families.distribution import Distribution
 
     check_outputs([truth[:200]], [report])
     asked = Questions.parse(quantile, interval)
@@ -54,33 +55,33 @@ def study(
             f"--n takes whole numbers with commas between, as in 10,1000: {sizes!r}."
         )
     saved = truth.lower().endswith(".json") or Path(truth[:200]).is_file()
-    models = [sf.load(truth)] if saved else parse_models([truth])
-    fitted = parse_models([family]) if family else [None]
-    if len(models) != 1 or len(fitted) != 1:
-        raise sf.ModelError("A study takes one true model, and one family to fit.")
-    if blanks := getattr(models[0], "blanks", ()):
-        example = (
-            f"{truth.partition('(')[0]}({', '.join(f'{name}=…' for name in models[0].params)})"
-        )
+    model = sf.load(truth) if saved else parse_model(truth)
+    if not isinstance(model, Distribution):
         raise sf.ModelError(
-            f"The true model needs a value for {' and '.join(blanks)}: '{example}'."
+            f"{truth} holds a {type(model).__name__}, not a distribution to sample."
         )
-    asked.check_suits(models[0])
-    placed = models[0], [int(size) for size in sizes.split(",")], split_models(methods.lower())
+    if model.blanks:
+        example = f"{truth.partition('(')[0]}({', '.join(f'{name}=…' for name in model.params)})"
+        raise sf.ModelError(
+            f"The true model needs a value for {' and '.join(model.blanks)}: '{example}'."
+        )
+    asked.check_suits(model)
+    placed = model, [int(size) for size in sizes.split(",")], split_models(methods.lower())
     settings: dict[str, Any] = {
-        "model": fitted[0],
+        "model": parse_model(family) if family else None,
         "repeats": repeats,
         "level": asked.level,
         "censor": censor,
+        "interval": asked.method or "wald",
+        "seed": seed,
     }
-    settings |= {"interval": asked.method or "wald", "seed": seed}
     quantiles = {f"quantile({p:g})": p for p in asked.quantiles}
     derive = {name: methodcaller("quantile", p) for name, p in quantiles.items()}
     found = sf.study(*placed, derive=derive or None, **settings)
 
     def show(as_json: bool) -> None:
         if as_json:
-            facts = {"truth": repr(models[0]), "repeats": repeats, "level": asked.level}
+            facts = {"truth": repr(model), "repeats": repeats, "level": asked.level}
             print_json(facts | {"notes": found.notes, "results": found.records()})
         else:
             print(found)
