@@ -41,6 +41,13 @@ def test_whole_numbers_go_either_way_and_say_so(rng):
     assert sf.compare(sizes, kind="counts").best.model.name == "NegativeBinomial"
 
 
+def test_a_wrong_kind_or_a_bare_class_is_refused():
+    with pytest.raises(sf.ModelError, match="kind must be one of"):
+        sf.compare([1, 2, 3], [sf.Poisson()], kind="count")
+    with pytest.raises(sf.ModelError, match="with the brackets"):
+        sf.compare([1, 2, 3], sf.Poisson)
+
+
 def test_densities_are_never_ranked_against_masses():
     with pytest.raises(sf.ModelError, match="cannot be ranked together"):
         sf.compare([1, 2, 3], [sf.Poisson(), sf.Normal()])

@@ -3,7 +3,6 @@
 import numpy as np
 
 import suffice.families.catalog as families
-from suffice.core.errors import ModelError
 from suffice.core.statistics import Moments
 from suffice.core.types import Data
 from suffice.data.intake import as_numbers, check_support, informative, read_column
@@ -21,8 +20,6 @@ def choose_candidates(
     data: Data, weights: Data, kind: str | None
 ) -> tuple[Data, list[Distribution], str, list[str]]:
     """Return the data converted once, the candidates, their kind, and notes on the choice."""
-    if kind is not None and kind not in KINDS:
-        raise ModelError(f"The kind must be one of {list(KINDS)}, not {kind!r}.")
     if kind == "categories":
         return data, [families.Categorical()], kind, []
     if is_stream(data):

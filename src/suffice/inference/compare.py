@@ -1,6 +1,6 @@
 """Fit several models to the same data and rank them."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import permutations
 from math import nan
@@ -12,12 +12,12 @@ from suffice.core.text import table
 from suffice.core.types import Data, Seed
 from suffice.data.streams.sources import as_stream, is_stream
 from suffice.families.distribution import Distribution
-from suffice.inference.candidates import choose_candidates
+from suffice.inference.candidates import KINDS, choose_candidates
 from suffice.inference.fit import fit_quietly
-from suffice.inference.fit_text import estimates_text
+from suffice.inference.fit_text import METHOD_NAMES, estimates_text
 from suffice.inference.frames import Tabular, columns_of
 from suffice.inference.request import check_request
-from suffice.inference.result import METHOD_NAMES, Fit, Options
+from suffice.inference.result import Fit, Options
 
 #: Each criterion's heading, and the sign that makes lower better.
 CRITERIA = {
@@ -108,10 +108,10 @@ class Comparison(Tabular):
 
     def __repr__(self) -> str:
         by, best = CRITERIA[self.by][0], self.best
-        rows = [("family", f"Δ{by}", by, "loglik", "estimates ± se")]
+        rows: list[tuple[str, ...]] = [("family", f"Δ{by}", by, "loglik", "estimates ± se")]
         for fit, delta, score in zip(self.fits, self.delta, self.scores, strict=True):
             numbers = [f"{number:.2f}" for number in (delta, score, fit.loglik)]
-            rows.append((fit.model.name, *numbers, estimates_text(fit)))  # type: ignore[arg-type]
+            rows.append((fit.model.name, *numbers, estimates_text(fit)))
         title = by + " log-likelihood" * (self.by == "heldout")
         lines = [
             f"Ranked by {title} as {self.kind}, by {METHOD_NAMES[best.method]}, {best._data_text}",
@@ -178,10 +178,11 @@ def compare(
     """
     if by is not None:
         check_choice("criterion", by, tuple(CRITERIA))
+    if kind is not None:
+        check_choice("kind", kind, KINDS)
+    if candidates is not None:
+        candidates = list(candidates) if isinstance(candidates, Iterable) else [candidates]
     notes: list[str] = []
-    candidates = (
-        [candidates] if isinstance(candidates, Distribution) else candidates and list(candidates)
-    )
     if is_stream(data, next(iter(candidates or ()), None)):
         data, weights, labels = as_stream(data, weights=weights, labels=labels), None, None
         data.require_repeatable("a comparison")
