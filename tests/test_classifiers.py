@@ -266,6 +266,24 @@ def test_bayes_errors_agree_with_quadrature():
     assert sf.bayes_error(tilted).value == pytest.approx(stats.norm.cdf(-(2**0.5) / 2))
 
 
+def test_a_class_without_weight_is_left_out_of_a_batch_with_gaps(rng):
+    X, y = rng.gamma(2, 1, (90, 2)), np.arange(90) % 3
+    X[::7, 0] = np.nan
+    learner = BayesClassifier(sf.Gamma()).partial_fit(X, y, sample_weight=y < 2)
+    expected = BayesClassifier(sf.Gamma()).fit(X[y < 2], y[y < 2])
+    assert_allclose(learner.predict_proba(X), expected.predict_proba(X))
+    with pytest.raises(sf.DataError, match="every weight is zero"):
+        BayesClassifier(sf.Gamma()).fit(X, y, np.zeros(90))
+
+
+def test_the_mahalanobis_distance_matches_columns_by_name():
+    first = sf.MultivariateNormal([0, 5], [1, 4], columns=["a", "b"])
+    second = sf.MultivariateNormal([7, 0], [4, 1], columns=["b", "a"])
+    assert sf.mahalanobis(first, second) == pytest.approx(1)
+    with pytest.raises(sf.ModelError, match="different columns"):
+        sf.mahalanobis(first, sf.MultivariateNormal([0, 5], [1, 4], columns=["a", "c"]))
+
+
 def test_errors_split_into_their_causes():
     truth = [sf.MultivariateNormal([0, 0], [1, 1]), sf.MultivariateNormal([1, 0], [6, 6])]
     linear, quadratic = (sf.split_error(e, truth, 40, repeats=10, draws=20_000) for e in ALL[:2])

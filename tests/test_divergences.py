@@ -79,6 +79,14 @@ def test_several_variables():
     assert_allclose(sf.entropy(sf.Dirichlet([2, 3, 4])), stats.dirichlet([2, 3, 4]).entropy(), 0.01)
 
 
+def test_columns_of_mixed_kinds_are_matched_by_name():
+    p = sf.Independent({"a": sf.Normal(0, 1), "b": sf.Poisson(2)})
+    q = sf.Independent({"b": sf.Poisson(2), "a": sf.Normal(1, 1)})
+    assert sf.kl_divergence(p, q) == pytest.approx(0.5)
+    with pytest.raises(sf.ModelError, match="not a mass"):
+        sf.kl_divergence(p, sf.Independent({"b": sf.Normal(0, 1), "a": sf.Poisson(2)}))
+
+
 def test_a_density_is_not_compared_with_a_mass():
     with pytest.raises(sf.ModelError, match="not a mass"):
         sf.kl_divergence(sf.Poisson(2), sf.Normal(2, 1))

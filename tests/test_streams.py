@@ -354,6 +354,16 @@ def test_online_em_leaves_a_poor_start_and_takes_new_symbols():
     assert learner.update("ab" * 600).update("cc").model.emissions[0].probs[2] > 0
 
 
+def test_online_em_survives_an_impossible_first_batch():
+    start = sf.Mixture([sf.Normal(0, 1), sf.Normal(3, 1)], [0.5, 0.5])
+    x = start.sample(200, 0)
+    learner = sf.OnlineEM(start._blanked(), start).update(x[:50])
+    with pytest.raises(sf.DataError, match="impossible"):
+        learner.update(np.append(x, 1e200))
+    assert (learner.model, learner.n) == (start, 50)
+    assert learner.update(x[50:]).model == sf.OnlineEM(start._blanked(), start).update(x).model
+
+
 def test_an_interrupted_fit_resumes(tmp_path, monkeypatch):
     truth, path = (
         sf.HMM([sf.Normal(0, 1), sf.Normal(1.5, 1)], 2, [0.5, 0.5], STICKY),
@@ -464,6 +474,26 @@ def test_partial_fit_takes_a_stream_with_its_columns_in_any_order(kind, streams,
     found, expected = (kind().fit(X, y).partial_fit(more, y) for more in (stream, X * 2))
     result = "transform" if kind is estimators.PCA else "predict_proba"
     assert_allclose(getattr(found, result)(X), getattr(expected, result)(X), atol=1e-9)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        sf.Gamma(),
+        sf.Weibull(),
+        sf.Dirichlet(),
+        sf.Independent({"a": sf.Normal(), "b": sf.Beta(), "c": sf.Categorical()}),
+    ],
+    ids=repr,
+)
+def test_partial_fit_summarises_a_stream_whose_batches_lack_classes(model, streams, rng):
+    X, y = pd.DataFrame(rng.dirichlet([2, 3], 400), columns=["a", "b"]), np.arange(400) // 150
+    if isinstance(model, sf.Independent):
+        X["c"] = rng.choice(["x", "y", "z"], 400)
+    expected = estimators.BayesClassifier(model).fit(X, y).predict_proba(X)
+    for stream in streams(X.assign(label=y)):
+        found = estimators.BayesClassifier(model).partial_fit(stream, "label")
+        assert_allclose(found.predict_proba(X), expected, atol=1e-7)
 
 
 @pytest.mark.parametrize("width", [50, 10_001])

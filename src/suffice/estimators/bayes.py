@@ -6,6 +6,7 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 import suffice as sf
+from suffice.core.arguments import check_choice
 from suffice.core.domains import normalized
 from suffice.core.errors import DataError, FitError, ModelError, SufficeError
 from suffice.core.types import Data
@@ -15,7 +16,13 @@ from suffice.data.tables import select
 from suffice.estimators.base import as_seed, checked_labels
 from suffice.estimators.discriminants import Normals
 from suffice.inference.bayes.class_priors import class_posteriors, observed_by_class
-from suffice.inference.classification import Labelled, classifier_from, fit_classes, in_class
+from suffice.inference.classification import (
+    Labelled,
+    classifier_from,
+    fit_classes,
+    in_class,
+    summarize_classes,
+)
 from suffice.inference.discriminants import Discriminant
 from suffice.inference.fit import fit_quietly
 from suffice.inference.request import check_request
@@ -64,8 +71,7 @@ class BayesClassifier(Normals):
 
     @property
     def _template(self) -> Any:
-        if self.method not in ("ml", "bayes", "gibbs"):
-            raise ModelError(f'The method must be "ml", "bayes" or "gibbs", not {self.method!r}.')
+        check_choice("method", self.method, ("ml", "bayes", "gibbs"))
         if self.method == "ml" and self.prior is not None:
             raise ModelError(
                 'A prior needs method="bayes" or "gibbs". For classes\' shares, use priors.'
@@ -102,11 +108,9 @@ class BayesClassifier(Normals):
             return super()._table(X, fitting=fitting)
         if not fitting:
             check_is_fitted(self)
-        return (
-            X
-            if isinstance(X, dict)
-            else validate_data(self, X, reset=fitting, skip_check_array=True)
-        )
+        if isinstance(X, dict):
+            return X
+        return validate_data(self, X, reset=fitting, skip_check_array=True)
 
     def _read(self, X: Data, y: Data, weights: Data, first: bool) -> tuple[Labelled, Any]:
         model = self._template
@@ -158,8 +162,7 @@ class BayesClassifier(Normals):
             return self._learn(X, y, classes, sample_weight)
         batch, y = self._read(X, y, sample_weight, first)
         summaries = {} if first else dict(self._summaries)
-        for j, name in enumerate(batch.classes):
-            own = batch.template.summarize(X, batch.weights * (batch.index == j))
+        for name, own in zip(batch.classes, summarize_classes(batch), strict=True):
             if own.n:
                 summaries[name] = summaries[name] + own if name in summaries else own
         seen = in_order(summaries)
@@ -189,11 +192,9 @@ class BayesClassifier(Normals):
         batch, seen = batch.counted(), dict(seen)
         own, added = observed_by_class(batch, self._structure if self._is_normal else None)
         for name, size, observed in zip(batch.classes, batch.sizes, added, strict=True):
-            seen[name] = (
-                (seen[name][0] + size, seen[name][1] + observed)
-                if name in seen
-                else (size, observed)
-            )
+            if name in seen:
+                size, observed = seen[name][0] + size, seen[name][1] + observed
+            seen[name] = size, observed
         template, names = template._joined(own) if template else own, in_order(seen)
         sizes, observed = zip(*map(seen.get, names), strict=True)
         rng = np.random.default_rng(as_seed(self.random_state))

@@ -10,7 +10,8 @@ from typing import Any, Self
 import numpy as np
 
 from suffice.core.domains import normalized
-from suffice.core.errors import DataError, FitWarning, RowError, SufficeError
+from suffice.core.errors import DataError, FitWarning, ModelError, RowError, SufficeError
+from suffice.core.statistics import Each
 from suffice.core.types import Data, Floats, Ints
 from suffice.data.intake import informative
 from suffice.data.rows import Rows
@@ -87,7 +88,10 @@ class Labelled:
 
     def of_class(self, position: int) -> Rows:
         rows = self.cases((self.index == position) & (self.weights > 0))
-        return rows if self.template._sequential else informative(rows)[0]
+        if self.template._sequential:
+            return rows
+        rows.gaps = rows.gaps and len(rows) > 0
+        return informative(rows)[0]
 
     def among(self, classes: tuple[Symbol, ...]) -> "Labelled":
         """The same cases, by their positions among more classes."""
@@ -170,6 +174,19 @@ def fit_classes(labelled: Labelled, options: Options) -> list[Fit]:
             estimate = estimate_from(template, rows, "ml", options)
         fits.append(Fit(template, estimate, "ml", rows, 0, options))
     return fits
+
+
+def summarize_classes(labelled: Labelled) -> Each:
+    """Each class's sufficient statistic, from one pass."""
+    if not labelled.template._summarizable:
+        raise ModelError(
+            f"{labelled.template.name} has no sufficient statistic; give all the rows to fit."
+        )
+    return labelled.total(_summaries)
+
+
+def _summaries(part: Labelled) -> Each:
+    return Each(part.template._summary_of(part.of_class(j), 0) for j in range(len(part.classes)))
 
 
 def classifier_from(

@@ -1,6 +1,7 @@
 """Entropy, cross-entropy and Kullback-Leibler divergence, in nats."""
 
 import math
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -56,15 +57,15 @@ def kl_divergence(
 
 def _expected(p: Any, q: Any, own: int, draws: int, seed: Seed) -> float:
     """E[own × log p(X) − log q(X)]."""
-    _check_pair(p, q, draws)
-    order = _column_order(p, q)
+    check_count("draws", draws, 1)
+    order = _matched(p, q)
     with np.errstate(all="ignore"):
         if isinstance(p, MultivariateNormal) and isinstance(q, MultivariateNormal):
             return _of_normals(p, q.mean[order], q.cov[np.ix_(order, order)], own)
         if isinstance(p, Independent) and isinstance(q, Independent):
             pairs = zip(p.parts, order, strict=True)
             return sum(_expected(part, q.parts[at], own, draws, seed) for part, at in pairs)
-        if p._layout[0] == "table" and _is_normal(q) and _is_heavy(p):
+        if p._layout[0] == "table" and _is_normal(q) and any(map(_is_heavy, _leaves(p))):
             return math.inf
         if p._sequential or q._sequential or p._layout[0] == "table":
             return _simulated(p, q, own, order, draws, seed)
@@ -76,20 +77,22 @@ def _expected(p: Any, q: Any, own: int, draws: int, seed: Seed) -> float:
         return _summed(p, q, own)
 
 
-def _check_pair(p: Any, q: Any, draws: Any) -> None:
+def _matched(p: Any, q: Any) -> list[int]:
+    """The `column_order` of two models, which must describe the same data."""
     for model in p, q:
         if not isinstance(model, Distribution):
             raise ModelError(f"Give a filled model, such as fit.model, not {model!r:.60}.")
         model._require_filled()
-    if p._discrete != q._discrete:
-        raise ModelError(f"{p.name} and {q.name} cannot be compared: a density is not a mass.")
     sizes = [model._layout[1] if model._layout[0] == "table" else None for model in (p, q)]
     if sizes[0] != sizes[1]:
         raise ModelError(f"{p.name} and {q.name} must have the same variables.")
-    check_count("draws", draws, 1)
+    order, kinds = column_order(p, q), q._discrete
+    if p._discrete != (tuple(kinds[at] for at in order) if isinstance(kinds, tuple) else kinds):
+        raise ModelError(f"{p.name} and {q.name} cannot be compared: a density is not a mass.")
+    return order
 
 
-def _column_order(p: Any, q: Any) -> list[int]:
+def column_order(p: Any, q: Any) -> list[int]:
     """Where q has each of p's variables."""
     if p._layout[0] != "table":
         return []
@@ -112,17 +115,22 @@ def _of_normals(p: MultivariateNormal, mean: Floats, cov: Floats, own: int) -> f
     return float(squares / 2 + np.log(root.diagonal() * math.sqrt(2 * math.pi)).sum())
 
 
+def _leaves(model: Any) -> Iterator[Any]:
+    """The families inside any mixtures and independent columns."""
+    for member in members_of(model):
+        if isinstance(member, Independent):
+            yield from (leaf for part in member.parts for leaf in _leaves(part))
+        else:
+            yield member
+
+
 def _is_normal(model: Any) -> bool:
     """Whether every variable's log density falls as its square."""
-    if hasattr(model, "components") or isinstance(model, Independent):
-        return all(map(_is_normal, getattr(model, "parts", None) or members_of(model)))
-    return isinstance(model, Normal | MultivariateNormal)
+    return all(isinstance(leaf, Normal | MultivariateNormal) for leaf in _leaves(model))
 
 
 def _is_heavy(model: Any) -> bool:
-    """Whether some variable has no variance, which no number of draws would show."""
-    if hasattr(model, "components") or isinstance(model, Independent):
-        return any(map(_is_heavy, getattr(model, "parts", None) or members_of(model)))
+    """Whether a family has no variance, which no number of draws would show."""
     if isinstance(model, MultivariateT):
         return model.df <= 2
     return model._layout[0] == "number" and not model._sequential and not model.var < math.inf

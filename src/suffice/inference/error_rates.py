@@ -11,6 +11,9 @@ from suffice.core.arguments import check_count
 from suffice.core.domains import normalized
 from suffice.core.errors import ModelError
 from suffice.core.types import Data, Floats, Ints, Seed
+from suffice.families.multivariate_normal import MultivariateNormal
+from suffice.families.normal import Normal
+from suffice.inference.divergences import column_order
 from suffice.models.classifier import Classifier
 
 
@@ -43,12 +46,11 @@ def _truth(classes: Any, priors: Data) -> Classifier:
 
 
 def _normal_parts(model: Any) -> tuple[Floats, Floats] | None:
-    if type(model).__name__ not in ("Normal", "MultivariateNormal"):
+    if not isinstance(model, Normal | MultivariateNormal):
         return None
     model._require_filled()
-    return np.atleast_1d(model.mean), np.atleast_2d(
-        model.var if np.ndim(model.mean) == 0 else model.cov
-    )
+    cov = model.var if isinstance(model, Normal) else model.cov
+    return np.atleast_1d(model.mean), np.atleast_2d(cov)
 
 
 def mahalanobis(first: Any, second: Any) -> float:
@@ -56,9 +58,10 @@ def mahalanobis(first: Any, second: Any) -> float:
     one, other = _normal_parts(first), _normal_parts(second)
     if one is None or other is None or one[0].shape != other[0].shape:
         raise ModelError("The Mahalanobis distance is between two normals of the same variables.")
-    cov = (one[1] + other[1]) / 2
+    order = column_order(first, second) if len(one[0]) > 1 else [0]
+    cov = (one[1] + other[1][np.ix_(order, order)]) / 2
     sds = np.sqrt(cov.diagonal())
-    offset = (one[0] - other[0]) / sds
+    offset = (one[0] - other[0][order]) / sds
     return math.sqrt(offset @ np.linalg.solve(cov / sds / sds[:, None], offset))
 
 
@@ -111,25 +114,19 @@ def split_error(
     truth, rng = _truth(classes, priors), np.random.default_rng(seed)
     rows, _ = _draw(truth, draws, rng)
     chances = truth.predict_proba(rows)
+    # An estimator's own priors and losses need every class to be there.
+    needs_all = any(getattr(estimator, name, None) is not None for name in ("priors", "loss"))
 
     def risks(size: int) -> Floats:
-        x, y = _draw(truth, size, rng)
-        # An estimator's own priors and losses need every class to be there.
-        needs_all = any(getattr(estimator, name, None) is not None for name in ("priors", "loss"))
-        for _ in range(1000 * needs_all):
-            if len(np.unique(y)) < len(truth.models):
-                x, y = _draw(truth, size, rng)
-            else:
+        for _ in range(1000 if needs_all else 1):
+            x, y = _draw(truth, size, rng)
+            if len(np.unique(y)) == len(truth.models):
                 break
         trained = copy.deepcopy(estimator).fit(x.reshape(size, -1), y)
         return 1 - chances[np.arange(draws), trained.predict(rows.reshape(draws, -1))]
 
-    least, best, typical, means = (
-        1 - chances.max(axis=1),
-        risks(draws),
-        np.zeros(draws),
-        np.empty(repeats),
-    )
+    least, best = 1 - chances.max(axis=1), risks(draws)
+    typical, means = np.zeros(draws), np.empty(repeats)
     for repeat in range(repeats):
         own = risks(n)
         typical, means[repeat] = typical + own / repeats, own.mean()

@@ -84,7 +84,10 @@ class OnlineEM:
             raise DataError(f"The earlier rows had {known} columns, not {rows.dimension}.")
         if rows.n:
             self.template = template
-            self._learn(rows) if self._bank else self._begin(rows)
+            if self._bank:
+                self._learn(self._bank, rows, self.n + rows.n)
+            else:
+                self._begin(rows)
         return self
 
     def _searched(self, rows: Rows) -> Any:
@@ -99,12 +102,11 @@ class OnlineEM:
         bank = make_bank(
             [self.template], Context(rows, keep_order=bool(self._start), open_ended=True)
         )
-        self._bank, self._dimension = bank.holding([start]), rows.dimension
-        self._waiting, self.n = None, 0.0
-        self._learn(rows)
+        self._learn(bank.holding([start]), rows, rows.n)
+        self._waiting, self._dimension = None, rows.dimension
 
-    def _learn(self, rows: Rows) -> None:
-        bank = self._bank
+    def _learn(self, bank: Any, rows: Rows, seen: float) -> None:
+        """One step from `bank`. `seen` counts these rows too. A refusal changes nothing."""
         expected = rows.reduce(bank.evaluate, bank.width)
         if not math.isfinite(expected.loglik):
             # An outcome that has not been seen so far has no probability yet.
@@ -113,7 +115,6 @@ class OnlineEM:
         if not math.isfinite(expected.loglik):
             bank.refuse_impossible(rows)
             raise DataError("Some row is impossible under the model so far, which stays as it is.")
-        seen = self.n + rows.n
         # A few rows must not outweigh all before them, so steps count at least so many.
         share = min(rows.n / _FIRST_STEP, 1.0) * (max(rows.n, _FIRST_STEP) / seen) ** self.decay
         if self._expected is not None:
