@@ -152,10 +152,8 @@ def _check_weights(template: Distribution, data: Any, rng: np.random.Generator) 
     repeats: Any
     if template._sequential:
         parts, weights = np.array_split(data, 4), np.array([2, 0, 1, 3])
-        data, repeats = (
-            sf.Sequences(parts),
-            sf.Sequences([parts[i] for i in np.arange(4).repeat(weights)]),
-        )
+        data = sf.Sequences(parts)
+        repeats = sf.Sequences([parts[i] for i in np.arange(4).repeat(weights)])
     else:
         weights = rng.integers(0, 4, len(data))
         repeats = np.repeat(data, weights, axis=0)

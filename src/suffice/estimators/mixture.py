@@ -7,7 +7,8 @@ from sklearn.base import DensityMixin, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 import suffice as sf
-from suffice.core.errors import DataError, ModelError
+from suffice.core.arguments import check_choice, check_count
+from suffice.core.errors import DataError
 from suffice.core.types import Data, Floats
 from suffice.data.drawing import choose
 from suffice.estimators.base import Shell, as_seed
@@ -64,10 +65,7 @@ class _MixtureShell(Shell):
 
     @property
     def _template(self) -> Any:
-        if self.covariance_type not in _COVARIANCE_TYPES:
-            raise ModelError(
-                f"covariance_type must be one of {_COVARIANCE_TYPES}, not {self.covariance_type!r}."
-            )
+        check_choice("covariance_type", self.covariance_type, _COVARIANCE_TYPES)
         tied = self.covariance_type == "tied"
         structure = "full" if tied else self.covariance_type
         normal = sf.MultivariateNormal(structure=structure, columns=self._columns)
@@ -134,6 +132,7 @@ class GaussianMixture(DensityMixin, _MixtureShell):
     def sample(self, n_samples: int = 1) -> tuple[Floats, Any]:
         """Draw rows, and return them with their components."""
         check_is_fitted(self)
+        check_count("n_samples", n_samples, 0)
         rng = np.random.default_rng(as_seed(self.random_state))
         components = choose(rng, self.weights_, n_samples)
         return self.model_._emit(rng, components), components

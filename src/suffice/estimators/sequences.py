@@ -68,10 +68,8 @@ class HMMClassifier(ClassifierMixin, BaseEstimator):
         self.model_ = classifier_from(
             labelled.classes, labelled.sizes, fit_classes(labelled, options), self.priors
         )
-        self.classes_, self.class_prior_ = (
-            class_array(labelled.classes, labelled.classes if is_stream(X) else y),
-            self.model_.priors,
-        )
+        self.classes_ = class_array(labelled.classes, labelled.classes if is_stream(X) else y)
+        self.class_prior_ = self.model_.priors
         return self
 
     def predict_log_proba(self, X: Data) -> Floats:

@@ -13,6 +13,7 @@ from suffice.core.special import log_rising
 from suffice.core.statistics import Score, Tally
 from suffice.core.types import Floats
 from suffice.data.support import Support
+from suffice.families.binomial import counts_up_to
 from suffice.families.discrete import Discrete
 from suffice.families.geometric import Geometric
 from suffice.families.quantiles import LARGEST_COUNT, of_counts
@@ -31,7 +32,7 @@ class BetaBinomial(Discrete):
 
     @property
     def _support(self) -> Support:
-        return Support(f"whole numbers from 0 to {self.trials}", 0, self.trials, True, True)
+        return counts_up_to(self.trials)
 
     def _logpdf(self, x: Floats) -> Floats:
         n, rest = self.trials, self.trials - x

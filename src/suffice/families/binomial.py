@@ -21,6 +21,10 @@ from suffice.families.poisson import log_poisson_mass
 from suffice.families.univariate import Threshold
 
 
+def counts_up_to(trials: int) -> Support:
+    return Support(f"whole numbers from 0 to {trials}", 0, trials, closed=True, whole=True)
+
+
 class _Successes(Discrete):
     @property
     def _trials(self) -> int:
@@ -32,9 +36,7 @@ class _Successes(Discrete):
 
     @property
     def _support(self) -> Support:
-        if self._trials is None:
-            return COUNTS
-        return Support(f"whole numbers from 0 to {self._trials}", 0, self._trials, True, True)
+        return COUNTS if self._trials is None else counts_up_to(self._trials)
 
     def _logpdf(self, x: Floats) -> Floats:
         n, p = float(self._trials), self._p

@@ -59,6 +59,10 @@ class FreeForm(Scalar):
         raise NotImplementedError
 
     @property
+    def _bounds(self) -> tuple[float, float]:
+        return self._range(0)
+
+    @property
     def _columns(self) -> Any:
         return vars(self)["columns"]
 

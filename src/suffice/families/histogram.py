@@ -106,10 +106,6 @@ class Histogram(FreeForm):
         own = self._axes[index]
         return (own[0], own[-1]) if np.ndim(own) and not self.background else (-np.inf, np.inf)
 
-    @property
-    def _bounds(self) -> tuple[float, float]:
-        return self._range(0)
-
     def _fitted(self, rows: Rows) -> Self:
         axes, profiles = list(self._axes), []
         open_ = [not np.ndim(own) for own in axes]

@@ -105,10 +105,6 @@ class KernelDensity(FreeForm):
     def _range(self, index: int) -> tuple[float, float]:
         return tuple(self._limits[index].tolist())
 
-    @property
-    def _bounds(self) -> tuple[float, float]:
-        return self._range(0)
-
     def _fitted(self, rows: Rows) -> Self:
         width, ruled = self.bandwidth, isinstance(self.bandwidth, str)
         remedy, profiles = "Give the bandwidth as a number.", []
@@ -194,10 +190,8 @@ def _checked_bounds(bounds: Any) -> Any:
 
     def pair(ends: Any) -> tuple[float, float]:
         low, high = (None, None) if ends is None else ends
-        low, high = (
-            -math.inf if low is None else float(low),
-            math.inf if high is None else float(high),
-        )
+        low = -math.inf if low is None else float(low)
+        high = math.inf if high is None else float(high)
         if not low < high:
             raise ValueError
         return low, high

@@ -35,12 +35,11 @@ class _Uncertainty:
     """Each row's free entries are shares of a multinomial, independent of the other rows."""
 
     def __init__(self, template: Any, model: Any, counts: Floats) -> None:
-        free = np.vstack([np.ones(len(model.initial), bool), template._rules.free])
+        k, blanks = len(model.initial), template.blanks
+        free = np.vstack([np.ones(k, bool), template._rules.free])
         lines = np.vstack([model.initial, model.transitions]) * free
         totals = (np.roll(counts, 1, axis=0) * free).sum(axis=1)
-        wanted = ["initial" in template.blanks] + ["transitions" in template.blanks] * len(
-            model.initial
-        )
+        wanted = ["initial" in blanks] + ["transitions" in blanks] * k
         self.rows = list(zip(lines[wanted], free[wanted], totals[wanted], strict=True))
 
     @staticmethod

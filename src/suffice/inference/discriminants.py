@@ -19,7 +19,7 @@ from suffice.inference.covariances import CovarianceEstimator, toward
 from suffice.inference.redundancy import dependent_columns
 from suffice.models.classifier import Classifier
 
-#: The variance, relative to the pooled one, that such a column is given in every class.
+#: The variance, relative to the pooled one, that a constant or redundant column is given.
 FLOOR = 1e-6
 #: How far a singular covariance is moved toward the pooled one, and toward its diagonal.
 _RESCUE_ALPHA, _RESCUE_BETA = 0.5, 0.2
@@ -57,29 +57,27 @@ class Discriminant:
         except NoMaximum as error:
             where = "" if self.alpha or error.args[0] is None else f" of class {error.args[0]!r}"
             _warn(f"With these missing cells, the covariance{where} is singular, so it was shrunk")
-            return replace(self, alpha=self.alpha or _RESCUE_ALPHA, beta=_RESCUE_BETA).fitted(
-                labelled
-            )
+            stronger = replace(self, alpha=self.alpha or _RESCUE_ALPHA, beta=_RESCUE_BETA)
+            return stronger.fitted(labelled)
 
     def covariances(self, stats: Scatters, labelled: Labelled | None) -> tuple[Floats, list[int]]:
         """Positive definite covariances, one if it is shared; and which had to be mended."""
         variances, least = yardsticks(stats)
-        covs = self._shrunk(stats, labelled)
-        singular = np.array([dependent_columns(cov, least + 1e-20 * variances) for cov in covs])
+        covs, negligible = self._shrunk(stats, labelled), least + 1e-20 * variances
+        singular = np.array([dependent_columns(cov, negligible) for cov in covs])
         if not singular.any():
             return covs, []
         # A column that is redundant in the data as a whole tells no class from another.
         within = stats.scatters.sum(axis=0)
-        redundant = dependent_columns((within + total(stats)[1]) / stats.n, least) & singular.all(
-            axis=0
-        )
+        redundant = dependent_columns((within + total(stats)[1]) / stats.n, least)
+        redundant &= singular.all(axis=0)
         mended = np.flatnonzero((singular & ~redundant).any(axis=1)).tolist()
         if mended and len(covs) > 1:
             covs[mended] = self._nearer_pooled(covs, stats, labelled)[mended]
         if mended and (dependent_columns(within / stats.n, least) & ~redundant).any():
             covs[mended] = toward(covs[mended], _RESCUE_BETA)
         for j in mended:
-            flat = covs[j].diagonal() <= least + 1e-20 * variances
+            flat = covs[j].diagonal() <= negligible
             covs[j] += np.diag(FLOOR * variances * (flat & ~redundant))
         return covs + np.diag(FLOOR * variances * redundant), mended
 
@@ -144,11 +142,8 @@ class Discriminant:
             _warn(
                 f"{subject} is singular, from too few rows or a constant column, so it was shrunk"
             )
-        means, template = (
-            stats.means.copy(),
-            MultivariateNormal(structure=structure, columns=columns),
-        )
-        covs = (covs + covs.mT) / 2
+        template = MultivariateNormal(structure=structure, columns=columns)
+        means, covs = stats.means.copy(), (covs + covs.mT) / 2
         covs.flags.writeable = means.flags.writeable = False
         each = [covs[0]] * len(means) if len(covs) == 1 else covs
         models = [template._with(mean=mean, cov=cov) for mean, cov in zip(means, each, strict=True)]

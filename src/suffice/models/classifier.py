@@ -141,15 +141,15 @@ class Classifier(Model):
 
     def predict_log_proba(self, data: Data) -> Floats:
         """The log probability of each class: (cases, classes)."""
-        rows = self._read(data)
-        result = self._decided(rows, lambda joint: _log_probabilities(joint).T)
-        self._refuse(rows, np.isnan(result[:, 0]))
-        return result
+        return self._per_class(data, _log_probabilities)
 
     def predict_proba(self, data: Data) -> Floats:
         """The probability of each class: (cases, classes)."""
+        return self._per_class(data, _probabilities)
+
+    def _per_class(self, data: Data, normalize: Callable[[Floats], Floats]) -> Floats:
         rows = self._read(data)
-        result = self._decided(rows, lambda joint: _probabilities(joint).T)
+        result = self._decided(rows, lambda joint: normalize(joint).T)
         self._refuse(rows, np.isnan(result[:, 0]))
         return result
 

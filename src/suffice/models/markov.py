@@ -42,9 +42,8 @@ class MarkovChain(Sequential):
         k = self._implied_states
         if self.symbols is None and k is None:
             return
-        symbols = vars(self)["symbols"] = Categorical(
-            symbols=range(k or 0) if self.symbols is None else self.symbols
-        ).symbols
+        given = range(k or 0) if self.symbols is None else self.symbols
+        symbols = vars(self)["symbols"] = Categorical(symbols=given).symbols
         if k not in (None, len(symbols)):
             raise ModelError(f"There are {len(symbols)} symbols for {k} states.")
         if len(symbols) > MOST_MEMBERS:

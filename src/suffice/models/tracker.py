@@ -1,6 +1,5 @@
 """Filtering as observations arrive."""
 
-from collections.abc import Mapping
 from typing import Any, Self
 
 import numpy as np
@@ -33,7 +32,7 @@ class Tracker:
 
     def update(self, observation: Data) -> Floats:
         """Take one step's value or row, which may be missing; return the states' probabilities."""
-        if isinstance(observation, Mapping) or hasattr(observation, "keys"):
+        if hasattr(observation, "keys"):
             self.extend({name: [cell] for name, cell in dict(observation).items()})
         else:
             self.extend([observation])

@@ -47,13 +47,13 @@ def _outline(batches: Iterable[Batch]) -> list[tuple[Any, Any, Any, int, bool]]:
 
 def whole_sequences(stream: Stream) -> Stream:
     """Without a column of ids, all the rows are one sequence."""
-    if not stream.regrouped:
-        # It takes a pass, so it is remembered for the next fit.
-        if "whole" not in vars(stream):
-            vars(stream)["whole"] = whole = _regrouped(stream._of(stream.pieces))
-            whole.regrouped = True
-        return vars(stream)["whole"]
-    return stream
+    if stream.regrouped:
+        return stream
+    # It takes a pass, so it is remembered for the next fit.
+    if "whole" not in vars(stream):
+        vars(stream)["whole"] = whole = _regrouped(stream._of(stream.pieces))
+        whole.regrouped = True
+    return vars(stream)["whole"]
 
 
 def _regrouped(stream: Stream) -> Stream:

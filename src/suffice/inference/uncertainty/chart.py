@@ -58,9 +58,7 @@ class Chart:
         self._spans, self.size = list(map(slice, ends, ends[1:])), ends[-1]
         self.entries = [(at[0] + name, i) for at, p in self._pieces for name, i in p.entries]
         self.steps = np.array([piece.step for _, piece in self._pieces for _ in piece.entries])
-        self.strides = np.array(
-            [getattr(p, "stride", p.step) for _, p in self._pieces for _ in p.entries]
-        )
+        self.strides = np.array([p.stride or p.step for _, p in self._pieces for _ in p.entries])
 
     def _walk(
         self, template: Any, model: Any, prefix: str, omit: tuple[str, ...] = ()

@@ -22,6 +22,8 @@ class Piece:
     entries: list[tuple[str, int]]
     #: The step for differences.
     step = _STEP
+    #: The step for the curvature, where it must be longer.
+    stride: float | None = None
 
     def values(self, u: Floats) -> dict[str, Any]:
         raise NotImplementedError
@@ -49,8 +51,9 @@ class Scalars(Piece):
         self.axes = np.linalg.inv(root).T
         self.units = {name: model._slope(name) for name in names if domains[name] is LOCATION}
         self.step = _step_beside([params[name] / unit for name, unit in self.units.items()])
-        #: A kink has curvature only on average, over a step that passes many rows.
-        self.stride = min(n ** (-1 / 3), 0.3) if isinstance(model, Laplace) else self.step
+        if isinstance(model, Laplace):
+            # A kink has curvature only on average, over a step that passes many rows.
+            self.stride = min(n ** (-1 / 3), 0.3)
 
     def values(self, u: Floats) -> dict[str, Any]:
         params = self.model._moved(self.names, (self.axes @ u).tolist()).params

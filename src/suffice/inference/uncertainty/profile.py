@@ -96,18 +96,16 @@ def _by_refitting(fit: Fit, source: Any, name: str, z: float) -> tuple[float, fl
     limits = (0.0, 1.0 if isinstance(domain, Probability) else math.inf)
     if not isinstance(domain, Positive | Probability):
         limits = getattr(domain, "low", -math.inf), getattr(domain, "high", math.inf)
-    ends = []
-    for sign, limit in zip((-1, 1), limits, strict=True):
-        reach = 1e6 if domain is LOCATION else _FAR * (1 + at_limit)
-        step = (
-            math.inf
-            if value == limit
-            else _crossing(excess, sign * (first if first > 0 else 1.0), reach)
-        )
-        ends.append(
-            _warn_lost(fit, name) if step != step else limit if math.isinf(step) else moved(step)
-        )
-    return ends[0], ends[1]
+    reach = 1e6 if domain is LOCATION else _FAR * (1 + at_limit)
+
+    def end(sign: int, limit: float) -> float:
+        if value == limit:
+            return limit
+        if math.isnan(step := _crossing(excess, sign * (first if first > 0 else 1.0), reach)):
+            return _warn_lost(fit, name)
+        return limit if math.isinf(step) else moved(step)
+
+    return end(-1, limits[0]), end(1, limits[1])
 
 
 def _crossing(excess: Callable[[float], float], stride: float, reach: float) -> float:
