@@ -11,6 +11,7 @@ from scipy.special import logsumexp, softmax
 
 import suffice as sf
 from examples import COV
+from suffice.inference.bayes.numerical import Integrated
 
 
 @pytest.mark.parametrize("case", reference_cases("dhs_example1_recursive_bayes"))
@@ -37,6 +38,22 @@ def test_a_predictive_beyond_the_data_has_no_steps():
     assert_allclose(new.sf(x), constant * ((x**-3 - 1e-3) / 3 - x * (x**-4 - 1e-4) / 4), 1e-8)
     assert new.cdf(new.quantile(0.99)) == pytest.approx(0.99, 1e-9)
     assert (new.pdf(10.5), new.mean) == (0, pytest.approx(270 / 61))
+
+
+def test_quantiles_beyond_the_data_take_few_integrals(monkeypatch):
+    new = sf.posterior(sf.Uniform(), [4, 7, 2, 8]).predictive
+    calls, chance = [], sf.Posterior._log_chance
+    monkeypatch.setattr(sf.Posterior, "_log_chance", lambda *a: calls.append(a) or chance(*a))
+    # The chance of falling d or more past an end is 0.25 / (1 + d / 6)².
+    reach = 6 * (10**0.5 - 1)
+    assert_allclose(new.quantile([0.025, 0.5, 0.975]), [2 - reach, 5, 8 + reach], 1e-5)
+    assert len(calls) < 20
+
+
+def test_a_tail_too_heavy_to_integrate_again_is_not_zero():
+    new = sf.posterior(sf.Pareto(), [4, 7, 2, 8, 3]).predictive
+    assert new.cdf(0.3) == pytest.approx(0.00136, 0.05)
+    assert new.cdf(new.quantile(0.001)) == pytest.approx(0.001)
 
 
 def check_against_grid(post, axes, log_joint, tolerance):
@@ -243,6 +260,23 @@ def test_a_sampler_that_has_not_converged_says_so(monkeypatch):
     )
     with pytest.warns(sf.FitWarning, match="did not converge"):
         sf.posterior(sf.Dirichlet(), sf.Dirichlet([2, 3, 4, 5, 6, 7]).sample(20, 0))
+
+
+def test_the_doubts_of_a_part_are_those_of_the_whole(monkeypatch):
+    diagnostics, start = {"effective_draws": 9.0, "r_hat": 2.0}, Integrated.__init__
+
+    def doubtful(self, *args):
+        start(self, *args)
+        self.cautions, self.diagnostics = ["It did not settle."], diagnostics
+
+    monkeypatch.setattr(Integrated, "__init__", doubtful)
+    x = np.array([1.0, 2, 4, 3])
+    by_shape = sf.Weibull(), x, {"shape": sf.Categorical([0.5, 0.5], [1, 2])}
+    by_column = sf.Independent([sf.Weibull(shape=2), sf.Normal()]), np.c_[x, x]
+    for request in by_shape, by_column:
+        with pytest.warns(sf.FitWarning, match="did not settle") as caught:
+            assert sf.posterior(*request).diagnostics == diagnostics
+        assert len(caught) == 1
 
 
 @pytest.mark.parametrize(

@@ -189,3 +189,32 @@ def test_a_mode_with_a_probability_of_zero_has_no_error_for_it(rng):
     assert fit.se["emissions[0].rate"] == pytest.approx(
         (fit.params["emissions[0].rate"] / 30) ** 0.5, 0.03
     )
+
+
+def test_normal_priors_have_no_density_outside_their_domain():
+    logs = sf.NormalInverseGamma(0, 1, 2, 2).logpdf(0, [-1, 0, np.inf, np.nan, 1])
+    inside = stats.invgamma(2, scale=2).logpdf(1) + stats.norm.logpdf(0)
+    assert_allclose(logs, [-np.inf, -np.inf, -np.inf, np.nan, inside])
+    with pytest.raises(sf.ModelError, match="2 variables, and cov 1"):
+        sf.InverseWishart(4, np.eye(2)).logpdf(np.eye(1))
+    with pytest.raises(sf.ModelError, match="2 variables, and mean 4"):
+        sf.NormalInverseWishart([0, 0], 1, 4, np.eye(2)).logpdf(np.zeros(4), np.eye(2))
+
+
+def test_mistaken_priors_and_entries_are_named():
+    with pytest.raises(sf.ModelError, match="prior for mean must be a filled model"):
+        sf.posterior(sf.Normal(), [1, 2, 4], {"mean": np.array([1, 2])})
+    with pytest.raises(sf.ModelError, match="index must be a whole number"):
+        sf.posterior(sf.Categorical(), list("abca")).marginal("probs", "a")
+    with pytest.raises(sf.ModelError, match="not a blank"):
+        sf.study(sf.Normal(0, 1), 5, ["ml", "bayes"], prior={"mu": sf.Normal(0, 1)})
+
+
+def test_a_table_is_marked_as_cut_only_if_it_is():
+    shown = [repr(sf.posterior(sf.Categorical(), np.arange(size))) for size in (60, 61)]
+    assert ["\n...\n" in text for text in shown] == [False, True]
+
+
+@pytest.mark.filterwarnings("error")
+def test_the_evidence_of_zero_counts_warns_of_nothing():
+    sf.compare([1, 2, 0, 3, 1, 1], [sf.Poisson(), sf.NegativeBinomial(size=2)], by="evidence")

@@ -35,6 +35,13 @@ def own_blanks(node: Any) -> list[str]:
     return [name for name in names if name != derived and getattr(node, name) is None]
 
 
+def blanks_in(template: Any) -> Iterator[tuple[str, Any, str]]:
+    """Each of `own_blanks` at every level: the prefix, the model that has it, and its own name."""
+    for prefix, node in nodes(template):
+        for name in own_blanks(node):
+            yield prefix, node, name
+
+
 def tied_blanks(template: Any) -> dict[str, str]:
     """Each shared spread after the first, with the first."""
     return {

@@ -14,14 +14,15 @@ from suffice.families.univariate import Univariate
 from suffice.families.von_mises import VonMises
 from suffice.inference.bayes.beliefs import Product, Single
 from suffice.inference.bayes.blanks import (
+    blanks_in,
     domain_bounds,
     nodes,
-    own_blanks,
     pattern_of,
     tied_blanks,
 )
 from suffice.inference.bayes.observed import Moves, Observed
 from suffice.inference.bayes.space import Axes, Covariances, Interval, Probabilities, Space
+from suffice.inference.fit import estimate_from
 from suffice.inference.result import Options
 from suffice.models.mixture import members_of
 
@@ -45,24 +46,25 @@ def chart(
     rough = rough or likeliest(template, observed) or _guessed(template, prior, observed)
     limits, tied = data_bounds(template, observed), tied_blanks(template)
     axes: dict[str, Axes] = {}
-    for (prefix, node), (_, filled) in zip(nodes(template), nodes(rough), strict=True):
-        for name in own_blanks(node):
-            if (full := prefix + name) in tied:
-                continue
-            value, domain = filled.params[name], node._domains[name]
-            if isinstance(domain, Simplex):
-                axes[full] = Probabilities(value, pattern_of(node, name, observed.dimension))
-            elif domain is COVARIANCE:
-                axes[full] = Covariances(value, getattr(node, "structure", "full"))
-            else:
-                ranges = [domain_bounds(domain), limits.get(full, (-math.inf, math.inf))]
-                own = belief.model if isinstance(belief := prior.owners.get(full), Single) else None
-                if isinstance(node, VonMises) and name == "loc" and _repeats(own):
-                    # The circle is cut opposite the mass.
-                    ranges.append(filled._bounds)
-                elif own is not None:
-                    ranges.append(own._bounds)
-                axes[full] = _interval(full, value, _unit(filled, name), ranges, observed.n)
+    estimates = dict(nodes(rough))
+    for prefix, node, name in blanks_in(template):
+        if (full := prefix + name) in tied:
+            continue
+        filled = estimates[prefix]
+        value, domain = filled.params[name], node._domains[name]
+        if isinstance(domain, Simplex):
+            axes[full] = Probabilities(value, pattern_of(node, name, observed.dimension))
+        elif domain is COVARIANCE:
+            axes[full] = Covariances(value, getattr(node, "structure", "full"))
+        else:
+            ranges = [domain_bounds(domain), limits.get(full, (-math.inf, math.inf))]
+            own = belief.model if isinstance(belief := prior.owners.get(full), Single) else None
+            if isinstance(node, VonMises) and name == "loc" and _repeats(own):
+                # The circle is cut opposite the mass.
+                ranges.append(filled._bounds)
+            elif own is not None:
+                ranges.append(own._bounds)
+            axes[full] = _interval(full, value, _unit(filled, name), ranges, observed.n)
     return Space(template, axes, tied, prior, observed, power)
 
 
@@ -101,8 +103,6 @@ def _interval(name: str, value: Any, unit: Any, ranges: Any, n: float) -> Interv
 
 def likeliest(template: Any, observed: Observed) -> Any:
     """The maximum-likelihood model of most of the data, or None if there is none."""
-    from suffice.inference.fit import estimate_from
-
     for source in [] if isinstance(observed.stats, Moves) else observed.sources(template):
         with suppress(SufficeError):
             estimate = estimate_from(template, source, "ml", Options())
@@ -121,9 +121,8 @@ def _guessed(template: Any, prior: Product, observed: Observed) -> Any:
     points = np.where(np.isfinite(points), points, np.nan).reshape(len(points), -1)
     low, high = np.nan_to_num(np.fmin.reduce(points)), np.nan_to_num(np.fmax.reduce(points))
     width = np.where(high > low, high - low, np.where(high == 0, 1.0, abs(high)))
-    for prefix, node in nodes(template):
-        for name in own_blanks(node):
-            values.setdefault(prefix + name, _guess(node, name, low, high, width))
+    for prefix, node, name in blanks_in(template):
+        values.setdefault(prefix + name, _guess(node, name, low, high, width))
     for name, source_name in tied_blanks(template).items():
         values[name] = values[source_name]
     return template._with(**values)

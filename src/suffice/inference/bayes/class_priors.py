@@ -31,7 +31,7 @@ def class_posteriors(
     posteriors = []
     for name, own in zip(classes, observed, strict=True):
         with in_class(name):
-            posteriors.append(Posterior(template, stated, own, 0, seed, [])._warned())
+            posteriors.append(Posterior(template, stated, own, seed=seed)._warned())
     return posteriors
 
 
@@ -84,9 +84,8 @@ def _imagined_rows(stats: list[Scatters], within: Floats) -> float:
     for own in stats:
         n, spreads = max(own.n - 1, 0), np.linalg.eigvalsh(own.scatters[0] / units).clip(0)
         evidence += multigammaln((df + n) / 2, d) - multigammaln(df / 2, d)
-        evidence += df / 2 * d * np.log(rows) - (df + n) / 2 * np.log(rows[:, None] + spreads).sum(
-            1
-        )
+        log_det = np.log(rows[:, None] + spreads).sum(axis=1)
+        evidence += df / 2 * d * np.log(rows) - (df + n) / 2 * log_det
     return rows[evidence.argmax()]
 
 

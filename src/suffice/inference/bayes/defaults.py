@@ -30,7 +30,7 @@ from suffice.families.own import OwnFamily
 from suffice.families.shifted import Shifted
 from suffice.families.uniform import Uniform
 from suffice.inference.bayes.beliefs import FLAT, Improper
-from suffice.inference.bayes.blanks import domain_bounds, nodes, own_blanks, pattern_of, tied_blanks
+from suffice.inference.bayes.blanks import blanks_in, domain_bounds, nodes, pattern_of, tied_blanks
 from suffice.inference.bayes.charts import likeliest
 from suffice.inference.bayes.normal_priors import InverseWishart
 from suffice.inference.bayes.observed import Observed
@@ -69,11 +69,10 @@ def with_defaults(template: Any, stated: Stated, observed: Any) -> Stated:
         return result
     tied, keys = tied_blanks(template), {name: key for key in stated for name in names_of(key)}
     defaults = _Defaults(template, observed)
-    for prefix, node in nodes(template):
-        for name in own_blanks(node):
-            if (full := prefix + name) not in tied:
-                key = keys.get(full, full)
-                result[key] = stated[key] if key in stated else defaults.of(prefix, node, name)
+    for prefix, node, name in blanks_in(template):
+        if (full := prefix + name) not in tied:
+            key = keys.get(full, full)
+            result[key] = stated[key] if key in stated else defaults.of(prefix, node, name)
     return result
 
 

@@ -11,12 +11,14 @@ from suffice.core.errors import FitError
 from suffice.core.types import Floats
 from suffice.families.categorical import Categorical
 from suffice.inference.bayes.beliefs import Improper, Index
-from suffice.inference.bayes.solution import Solution, improper
+from suffice.inference.bayes.solution import Solution, endless, worst_diagnostics
 from suffice.models.latent import MOST_MEMBERS
 from suffice.models.mixture import Mixture
 
 #: A whole number's values are gathered into ranges that each hold at most this share.
 _SHARE = 1 / 400
+#: A doubt about a value with a smaller share is no doubt about the whole.
+_SLIGHT = 1e-4
 
 
 class Enumerated(Solution):
@@ -41,10 +43,14 @@ class Enumerated(Solution):
         self._log_evidence, kept = float(logsumexp(logs)), softmax(logs) > 1e-15
         self.shares, self.values = softmax(logs[kept]), self.values[kept]
         self.parts = [self.solved[value][0] for value in self.values.tolist()]
+        heavy = [self.parts[j] for j in np.argsort(-self.shares) if self.shares[j] > _SLIGHT]
+        # The parts are much alike, so the heaviest one in doubt speaks for them all.
+        self.cautions = next((part.cautions for part in heavy if part.cautions), ())
+        self.diagnostics = worst_diagnostics(heavy)
         if not isinstance(prior, Improper):
             self.priors = prior.logpdf(self.values)
         elif self._goes_on(self.shares):
-            raise improper(template, f"its mass along {name} falls off too slowly, if at all")
+            raise endless(template, name)
         else:
             self.priors = prior.power * np.log(self.values)
 

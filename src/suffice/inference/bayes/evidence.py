@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from suffice.core.errors import DataError
 from suffice.inference.bayes.posterior import Posterior
 from suffice.inference.bayes.routes import solve
@@ -25,6 +27,7 @@ def _columns(posterior: Posterior) -> int:
     return getattr(posterior._observed, "dimension", 1)
 
 
+@np.errstate(all="ignore")
 def fractional_evidence(posterior: Posterior, share: float) -> float:
     """The log evidence of the rest of the likelihood, after `share` of it has trained the prior."""
     if not share:

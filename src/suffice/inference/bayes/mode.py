@@ -13,13 +13,14 @@ from suffice.core.errors import FitError, ModelError
 from suffice.core.types import Floats
 from suffice.data.rows import Rows
 from suffice.inference.bayes.beliefs import Product, as_alternatives
-from suffice.inference.bayes.blanks import nodes, own_blanks
+from suffice.inference.bayes.blanks import blanks_in
 from suffice.inference.bayes.charts import chart
 from suffice.inference.bayes.member_priors import with_priors
 from suffice.inference.bayes.observed import Observed
 from suffice.inference.bayes.peaks import climb, find_peaks, highest
 from suffice.inference.bayes.priors import Stated, beliefs_of, or_flat
 from suffice.inference.bayes.routes import enumerated, exactly
+from suffice.inference.bayes.space import Interval, Space
 from suffice.inference.em_fit import fit_by_em
 from suffice.inference.result import Estimate, Options
 from suffice.inference.uncertainty.chart import flattened
@@ -33,8 +34,7 @@ _NOTE = "This is the posterior's mode. Its standard errors are from the posterio
 def estimate_mode(template: Any, source: Any, method: str, options: Options) -> Estimate:
     if method in ("moments", "unbiased"):
         raise ModelError(f'A prior gives the MAP estimate, so it cannot go with method="{method}".')
-    blanks = [prefix + name for prefix, node in nodes(template) for name in own_blanks(node)]
-    stated = or_flat(options.prior, blanks)
+    stated = or_flat(options.prior, [prefix + name for prefix, _, name in blanks_in(template)])
     incomplete = hasattr(template, "_centre_and_matrix") and isinstance(source, Rows)
     incomplete = incomplete and (source.gaps or method != "ml" or not template._summarizable)
     if isinstance(template, Latent) or (incomplete and "df" not in options.prior):
@@ -74,15 +74,13 @@ def _directly(
             return template.fill(**exact.mode())
     space = chart(template, prior, observed, rough=options.start)
     best = highest(space, find_peaks(space, space.log_height)).centre
-    params = space.params_at(best)
     for name, place in space.places.items():
-        if (abs(best[place]) > space.far[place]).any() and not _at_an_end(
-            space.axes[name], best[place]
-        ):
+        axes, u = space.axes[name], best[place]
+        if (abs(u) > axes.far).any() and not _at_an_end(axes, u):
             raise FitError(
                 f"No mode exists: the posterior does not fall along {name}. Change its prior."
             )
-    return template.fill(**params)
+    return template.fill(**space.params_at(best))
 
 
 def _at_an_end(axes: Any, u: Floats) -> bool:
@@ -128,10 +126,10 @@ def _certain(model: Any, names: tuple[str, ...]) -> Any:
     return shares & (abs(flattened(model.params, names) - 0.5) > 0.5 - 1e-9)
 
 
-def _pressed(space: Any, model: Any) -> bool:
+def _pressed(space: Space, model: Any) -> bool:
     return any(
         (np.minimum(axes.below, axes.above) < 1e-6 * axes.unit).any()
         or (axes.origin != np.ravel(model.params[name])).any()
         for name, axes in space.axes.items()
-        if hasattr(axes, "below")
+        if isinstance(axes, Interval)
     )

@@ -17,6 +17,7 @@ from suffice.families.square_root import SquareRoot
 from suffice.families.student_t import StudentT
 from suffice.inference.bayes.beliefs import Belief, Index, Values, certain
 from suffice.inference.bayes.tabulated import from_draws
+from suffice.models.independent import Independent
 
 #: A covariance between two variables has no formula for its quantiles, and takes this many draws.
 _DRAWS = 20_000
@@ -78,8 +79,6 @@ class NormalBelief(Belief):
             return StudentT(self.dof, self.mean[0], math.sqrt(scale[0, 0]))
         if self.structure != "diag":
             return MultivariateT(self.dof, self.mean, scale, columns)
-        from suffice.models.independent import Independent
-
         parts = zip(self.mean, np.sqrt(scale.diagonal()), strict=True)
         return Independent([StudentT(self.dof, *part) for part in parts], columns)
 

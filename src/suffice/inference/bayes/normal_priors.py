@@ -4,10 +4,12 @@ from typing import Any
 
 import numpy as np
 
+from suffice.core.arguments import check_count
 from suffice.core.domains import COVARIANCE, POSITIVE, REAL, VECTOR
 from suffice.core.errors import ModelError
 from suffice.core.model import Model, parameter
 from suffice.core.types import Data, Floats, Seed
+from suffice.inference.bayes.beliefs import as_alternatives
 from suffice.inference.bayes.normal_belief import NormalBelief
 
 
@@ -18,6 +20,15 @@ class NormalPrior(Model):
 
     def _belief(self, names: tuple[str, ...], structure: str, d: int) -> NormalBelief:
         raise NotImplementedError
+
+    def _own(self) -> NormalBelief:
+        """Over "cov" and any "mean", in as many variables as the prior has."""
+        names = ("mean", "cov") if "mean" in self.params else ("cov",)
+        return self._belief(names, "full", len(np.atleast_1d(self.params["scale"])))
+
+    def _draw(self, n: int, seed: Seed) -> dict[str, Floats]:
+        check_count("The number of draws", n, 0)
+        return self._own().draw(np.random.default_rng(seed), n)
 
 
 class NormalInverseGamma(NormalPrior):
@@ -40,12 +51,15 @@ class NormalInverseGamma(NormalPrior):
     def logpdf(self, mean: Data, var: Data) -> Any:
         """The log density over the mean and the variance."""
         mean, var = np.broadcast_arrays(np.asarray(mean, float), np.asarray(var, float))
-        values = {"mean": mean.reshape(-1, 1), "cov": var.reshape(-1, 1, 1)}
-        return self._belief(tuple(values), "diag", 1).log_density(values).reshape(mean.shape)[()]
+        outside = (var <= 0) | np.isinf(var)
+        inside = np.where(outside | np.isnan(var), 1.0, var)
+        values = {"mean": mean.reshape(-1, 1), "cov": inside.reshape(-1, 1, 1)}
+        logs = self._own().log_density(values).reshape(mean.shape)
+        return np.select([outside, np.isnan(var)], [-np.inf, np.nan], logs)[()]
 
     def sample(self, n: int, seed: Seed = None) -> tuple[Floats, Floats]:
         """`n` means, and their variances."""
-        drawn = self._belief(("mean", "cov"), "diag", 1).draw(np.random.default_rng(seed), n)
+        drawn = self._draw(n, seed)
         return drawn["mean"].ravel(), drawn["cov"].ravel()
 
 
@@ -66,8 +80,12 @@ class _Wishart(NormalPrior):
         # Under a simpler structure, each variance keeps the distribution that it has here.
         return NormalBelief(names, structure, mean, count, params["df"] - d + 1, params["scale"])
 
-    def _own(self, *names: str) -> NormalBelief:
-        return self._belief(names, "full", len(self.params["scale"]))
+    def _log_density(self, **values: Floats) -> float:
+        belief = self._own()
+        for name, value in values.items():
+            if len(value) != belief.d:
+                raise ModelError(f"The prior has {belief.d} variables, and {name} {len(value)}.")
+        return belief.log_density(as_alternatives(values))[0]
 
 
 class InverseWishart(_Wishart):
@@ -77,10 +95,10 @@ class InverseWishart(_Wishart):
     scale: Floats = parameter(COVARIANCE)
 
     def logpdf(self, cov: Data) -> float:
-        return self._own("cov").log_density({"cov": COVARIANCE.accept("cov", cov)[None]})[0]
+        return self._log_density(cov=COVARIANCE.accept("cov", cov))
 
     def sample(self, n: int, seed: Seed = None) -> Floats:
-        return self._own("cov").draw(np.random.default_rng(seed), n)["cov"]
+        return self._draw(n, seed)["cov"]
 
 
 class NormalInverseWishart(_Wishart):
@@ -92,10 +110,11 @@ class NormalInverseWishart(_Wishart):
     scale: Floats = parameter(COVARIANCE)
 
     def logpdf(self, mean: Data, cov: Data) -> float:
-        values = {"mean": VECTOR.accept("mean", mean), "cov": COVARIANCE.accept("cov", cov)}
-        return self._own(*values).log_density({k: v[None] for k, v in values.items()})[0]
+        return self._log_density(
+            mean=VECTOR.accept("mean", mean), cov=COVARIANCE.accept("cov", cov)
+        )
 
     def sample(self, n: int, seed: Seed = None) -> tuple[Floats, Floats]:
         """`n` means, and their covariances."""
-        drawn = self._own("mean", "cov").draw(np.random.default_rng(seed), n)
+        drawn = self._draw(n, seed)
         return drawn["mean"], drawn["cov"]

@@ -13,7 +13,7 @@ from suffice.inference.bayes.line import Line
 from suffice.inference.bayes.peaks import MOST_PEAKS, Peak, highest
 from suffice.inference.bayes.predictive import Predictive
 from suffice.inference.bayes.quadrature import Nest, Unsettled
-from suffice.inference.bayes.solution import Solution, improper
+from suffice.inference.bayes.solution import Solution, endless
 from suffice.inference.bayes.space import Interval, Space, each
 from suffice.inference.bayes.tabulated import Tabulated, from_draws, weighted_moments
 
@@ -51,10 +51,7 @@ class Points(Solution):
     def refuse_endless(self, points: Floats, shares: Floats) -> None:
         beyond = shares @ (abs(points) > self.space.far)
         if not (self.space.prior.proper or beyond.max() < 1e-4):
-            name = self.space.name_at(int(beyond.argmax()))
-            raise improper(
-                self.space.template, f"its mass along {name} falls off too slowly, if at all"
-            )
+            raise endless(self.space.template, self.space.name_at(int(beyond.argmax())))
 
     def shape(self, name: str) -> Index:
         return self.values[name].shape[1:]
@@ -151,9 +148,8 @@ class Integrated(Points):
         moments = list(weighted_moments(x, shares))
         # A moment can only be lost far from the peak, on a side that has no bound.
         reach = line.u - line.u[shares.argmax()]
-        far = (reach > axes.far) & (axes.high == math.inf) | (reach < -axes.far) & (
-            axes.low == -math.inf
-        )
+        far = (reach > axes.far) & (axes.high == math.inf)
+        far |= (reach < -axes.far) & (axes.low == -math.inf)
         for power in 3, 2, 1:
             terms = shares * abs(x - x[shares.argmax()]) ** power
             if terms @ far > 1e-3 * terms.sum():

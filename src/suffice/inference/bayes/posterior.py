@@ -2,6 +2,7 @@
 
 import math
 import warnings
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -65,10 +66,10 @@ def posterior_quietly(model: Any, data: Data, prior: Any, weights: Data, seed: S
     if not model.blanks:
         raise ModelError(f"{model!r} has no blanks, so there is nothing to learn.")
     template, observed, n_missing = observe(model, data, weights, prior)
-    seed = seed if isinstance(seed, int) else int(np.random.default_rng(seed).integers(2**32))
-    return Posterior(
-        template, read_prior(template, prior), observed, n_missing, seed, open_columns(model)
-    )
+    if not isinstance(seed, int | np.integer):
+        seed = int(np.random.default_rng(seed).integers(2**32))
+    given = read_prior(template, prior)
+    return Posterior(template, given, observed, n_missing, int(seed), open_columns(model))
 
 
 class Posterior(Tabular):
@@ -86,11 +87,11 @@ class Posterior(Tabular):
     """
 
     def __init__(
-        self, template: Any, given: Stated, observed: Any, n_missing: int, seed: int,
-        growing: list[int],
+        self, template: Any, given: Stated, observed: Any, n_missing: int = 0, seed: int = 0,
+        open_columns: Sequence[int] = (),
     ) -> None:  # fmt: skip
         self.template, self._observed, self.n_missing = template, observed, n_missing
-        self._seed, self._open = seed, growing
+        self._seed, self._open = seed, list(open_columns)
         columns = observed if isinstance(observed, list) else [observed]
         self.n = max(own.n for own in columns)
         with np.errstate(all="ignore"):
@@ -116,7 +117,7 @@ class Posterior(Tabular):
         """The posterior after more data. For a model of sequences, these are new sequences."""
         return self._updated(data, weights)._warned()
 
-    def _updated(self, data: Data, weights: Data) -> "Posterior":
+    def _updated(self, data: Data, weights: Data, prior: Stated | None = None) -> "Posterior":
         if is_nothing(data):
             return self
         model, seen = self.template, self._observed
@@ -127,7 +128,7 @@ class Posterior(Tabular):
         template, observed, n_missing = observe(model, data, weights)
         template = self.template._joined(template) if self._open else template
         state = seen + observed, self.n_missing + n_missing, self._seed, self._open
-        return Posterior(template, self._given, *state)
+        return Posterior(template, prior or self._given, *state)
 
     @np.errstate(all="ignore")
     def _each(self, what: str, *level: float) -> dict[str, Any]:
@@ -167,9 +168,9 @@ class Posterior(Tabular):
         if not index:
             return self._solution.marginal(name)
         shape = self._solution.shape(name)
-        if len(index) != len(shape) or not all(
-            0 <= i < n for i, n in zip(index, shape, strict=True)
-        ):
+        for i in index:
+            check_count("An entry's index", i, 0)
+        if len(index) != len(shape) or not np.less(index, shape).all():
             raise ModelError(f"{name} has the shape {shape}, and no entry {index}.")
         return self._solution.entry(name, index)
 
@@ -202,12 +203,17 @@ class Posterior(Tabular):
         below, above = (any(math.isinf(own[side]) for own in ranges) for side in (0, 1))
         return least if below else -math.inf, most if above else math.inf
 
-    def _log_chance(self, lower: float | None, upper: float | None) -> float:
-        """The predictive density of a value, or probability of a range, as a ratio of evidences."""
+    def _log_chance(self, lower: float | None, upper: float | None) -> float | None:
+        """The predictive density of a value, or probability of a range, as a ratio of evidences.
+
+        None if the row is impossible, or leaves a tail too heavy to integrate.
+        """
         try:
-            return self._updated(Censored([lower], [upper]), None).log_evidence - self.log_evidence
+            # A default prior must not move with the row.
+            more = self._updated(Censored([lower], [upper]), None, self.prior)
         except (DataError, FitError):
-            return -math.inf
+            return None
+        return more.log_evidence - self.log_evidence
 
     def _likeliest(self) -> Fit:
         """The maximum-likelihood fit to all the data so far."""
@@ -227,8 +233,8 @@ class Posterior(Tabular):
 
     @property
     def diagnostics(self) -> dict[str, float]:
-        """Where the route is sampling, `effective_draws` and `r_hat`."""
-        return getattr(self._solution, "diagnostics", {})
+        """Where any part is sampled, the fewest `effective_draws` and the largest `r_hat`."""
+        return dict(self._solution.diagnostics)
 
     @property
     def notes(self) -> list[str]:

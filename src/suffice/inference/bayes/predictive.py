@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Hashable
-from functools import reduce
+from functools import cache, reduce
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from suffice.core.caching import cached_property
 from suffice.core.domains import SIMPLEX, normalized
 from suffice.core.errors import ModelError
 from suffice.core.model import setting
+from suffice.core.search import root_near_zero
 from suffice.core.types import Data, Floats
 from suffice.data.censored import Censored
 from suffice.data.drawing import choose
@@ -18,6 +19,9 @@ from suffice.data.rows import Rows
 from suffice.families.scalar import Scalar
 from suffice.inference.bayes.space import each
 from suffice.models.mixture import mixed_moments, mixed_quantile
+
+#: A tail this near its goal, relatively, is nearer than the quadrature can tell.
+_CLOSE = 1e-9
 
 
 class Predictive(Scalar):
@@ -88,9 +92,9 @@ class Predictive(Scalar):
 
     def _log_likelihoods(self, block: Rows) -> Floats:
         result = self._log_average(lambda model: model._log_likelihoods(block))
-        if block.upper is None:
-            beyond = self._beyond(block.values)
-            result[beyond] = [self.posterior._log_chance(x, x) for x in block.values[beyond]]
+        for at in self._beyond(block.values) if block.upper is None else ():
+            if (exact := self.posterior._log_chance(*block.values[[at, at]])) is not None:
+                result[at] = exact
         return result
 
     def _beyond(self, x: Floats) -> Any:
@@ -110,17 +114,43 @@ class Predictive(Scalar):
         return min(lows), max(highs)
 
     def _tail(self, formula: str, x: Floats) -> Floats:
-        result = np.minimum(sum(w * m._tail(formula, x) for w, m in self._one_variable()), 1.0)
+        result = self._average_tail(formula, x)
         for at in self._beyond(x):
             upper = x[at] > self.posterior._settled_range[1]
-            tail = math.exp(
-                self.posterior._log_chance(*((x[at], None) if upper else (None, x[at])))
-            )
+            tail = math.exp(self._log_tail(x[at], upper))
             result[at] = tail if upper == (formula == "_sf") else 1 - tail
         return result
 
+    def _average_tail(self, formula: str, x: Floats) -> Floats:
+        return np.minimum(sum(w * m._tail(formula, x) for w, m in self._one_variable()), 1.0)
+
+    def _log_tail(self, x: float, upper: bool) -> float:
+        exact = self.posterior._log_chance(*((x, None) if upper else (None, x)))
+        if exact is None:
+            return np.log(self._average_tail("_sf" if upper else "_cdf", np.array([x]))[0])
+        return exact
+
     def _quantile(self, p: Floats) -> Floats:
-        return mixed_quantile(self, self._one_variable(), p)
+        if self.posterior is None or self._discrete:
+            return mixed_quantile(self, self._one_variable(), p)
+        # Each tail beyond the values seen takes an integral, so the average gets near first.
+        x = self._with(posterior=None)._quantile(p)
+        for at in self._beyond(x):
+            x[at] = self._refined(x[at], p[at])
+        return x
+
+    def _refined(self, x: float, p: float) -> float:
+        """The quantile near `x`, sought by the log of its distance from the values seen."""
+        least, most = self.posterior._settled_range
+        upper = x > most
+        edge, goal = (most, math.log1p(-p)) if upper else (least, math.log(p))
+
+        @cache
+        def miss(t: float) -> float:
+            gap = self._log_tail(edge + (x - edge) * math.exp(t), upper) - goal
+            return 0.0 if abs(gap) < _CLOSE else gap
+
+        return edge + (x - edge) * math.exp(root_near_zero(miss, 100) or 0.0)
 
     def _moments(self) -> tuple[float, ...]:
         # Points so light that only rounding keeps them must not make a moment infinite.

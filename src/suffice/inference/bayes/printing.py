@@ -19,9 +19,9 @@ _MOST_LINES = 60
 def posterior_text(posterior: Any, level: float, beside: Fit | None) -> str:
     """`beside` is a maximum-likelihood fit."""
     heading = ["parameter", "mean ± sd", f"{level * 100:g}% interval"] + ["ML ± se"] * bool(beside)
-    rows = [heading, *islice(_lines(posterior, level, beside), _MOST_LINES)]
-    if len(rows) > _MOST_LINES:
-        rows.append(["..."] + [""] * (len(heading) - 1))
+    rows = [heading, *islice(_lines(posterior, level, beside), _MOST_LINES + 1)]
+    if len(rows) > _MOST_LINES + 1:
+        rows[-1] = ["..."] + [""] * (len(heading) - 1)
     missing = f", {posterior.n_missing:,} missing" * bool(posterior.n_missing)
     size = f"n = {posterior.n:,.10g}{missing}"
     priors = islice(prior_texts(posterior).items(), _MOST_LINES)

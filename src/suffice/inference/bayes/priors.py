@@ -15,6 +15,7 @@ from suffice.families.scalar import Scalar
 from suffice.families.square_root import SquareRoot
 from suffice.inference.bayes.beliefs import FLAT, Belief, Improper, Joint, Power, Shares, Single
 from suffice.inference.bayes.blanks import (
+    blanks_in,
     domain_bounds,
     nodes,
     own_blanks,
@@ -98,10 +99,15 @@ def _as_model(value: Any) -> Any:
     return FLAT if isinstance(value, str) and value.lower() == "flat" else value
 
 
+def _is_flat(value: Any) -> bool:
+    """Safe for whatever a user gave: an array would compare entry by entry."""
+    return isinstance(value, Improper) and value == FLAT
+
+
 def _matches(template: Any, key: Any, value: Any) -> Iterator[tuple[Any, Any]]:
     """The blanks that one item of a prior speaks of, each with its distribution."""
     joint = isinstance(value, NormalPrior) and not isinstance(value, InverseWishart)
-    every = {name for _, node in nodes(template) for name in own_blanks(node)}
+    every = {name for _, _, name in blanks_in(template)}
     for_chain = isinstance(value, Dirichlet) and every <= {"initial", "transitions"}
     for prefix, node in nodes(template):
         blanks = own_blanks(node)
@@ -116,7 +122,7 @@ def _matches(template: Any, key: Any, value: Any) -> Iterator[tuple[Any, Any]]:
             if set(pair) <= set(blanks) and (whole or key in (pair, full)):
                 yield full, value
         else:
-            alone = len(every if key is None else blanks) == 1 or value == FLAT or for_chain
+            alone = len(every if key is None else blanks) == 1 or _is_flat(value) or for_chain
             for name in blanks:
                 if key in (name, prefix + name) or (whole and alone):
                     yield prefix + name, value
@@ -146,7 +152,7 @@ def _unmatched(template: Any, key: Any, value: Any) -> str:
 
 def beliefs_of(template: Any, stated: Stated, d: int) -> list[Belief]:
     """`d` is the number of columns in the data."""
-    owners = {p + name: (node, name) for p, node in nodes(template) for name in own_blanks(node)}
+    owners = {prefix + name: (node, name) for prefix, node, name in blanks_in(template)}
     return [_belief(key, model, *owners[names_of(key)[-1]], d) for key, model in stated.items()]
 
 
@@ -180,7 +186,7 @@ def _belief(key: Any, model: Any, node: Any, name: str, d: int) -> Belief:
 
 
 def _concentrations(key: str, model: Any, shape: tuple[int, ...]) -> Any:
-    if isinstance(model, Improper) and model == FLAT:
+    if _is_flat(model):
         return np.ones(shape)
     rows: list[Any] = []
     for row in model if isinstance(model, list | tuple) and len(shape) == 2 else [model]:

@@ -1,6 +1,6 @@
 """What each route to a posterior yields."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,7 @@ class Solution(Belief):
     #: Reasons to doubt the result, each of which becomes a warning; and what else must be known.
     cautions: Sequence[str] = ()
     notes: Sequence[str] = ()
+    diagnostics: Mapping[str, float] = {}
 
     def log_evidence(self) -> float:
         raise NotImplementedError
@@ -28,6 +29,17 @@ def improper(template: Any, cause: str) -> FitError:
         f"The posterior of {template.name} is improper: {cause}. Give a proper prior, or more data "
         "that are not all equal."
     )
+
+
+def endless(template: Any, name: str) -> FitError:
+    return improper(template, f"its mass along {name} falls off too slowly, if at all")
+
+
+def worst_diagnostics(solutions: Sequence[Solution]) -> dict[str, float]:
+    """Over those that were sampled."""
+    sampled = [own.diagnostics for own in solutions if own.diagnostics]
+    worst = {"effective_draws": min, "r_hat": max} if sampled else {}
+    return {name: pick(own[name] for own in sampled) for name, pick in worst.items()}
 
 
 class Exact(Product, Solution):
@@ -90,6 +102,7 @@ class ByColumn(Product, Solution):
         self.route = " and ".join(sorted({own.route for own in solutions}))
         self.cautions = [text for own in solutions for text in own.cautions]
         self.notes = list(dict.fromkeys(text for own in solutions for text in own.notes))
+        self.diagnostics = worst_diagnostics(solutions)
 
     def log_evidence(self) -> float:
         return sum(own.log_evidence() for own in self.solutions)

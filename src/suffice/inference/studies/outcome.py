@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import asdict, dataclass, field
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -101,11 +102,9 @@ class Study(Tabular):
         It scales the error at the nearest size studied by 1 / √n, so study a size near the answer.
         """
         method = method or self.results[0].method
-        sizes = [
-            self[parameter, method, n]
-            for n in {r.n for r in self.results if r.method == method} or [0]
-        ]
-        if not 0 < margin < math.inf:
+        studied = [r.n for r in self.results if r.method == method] or [self.results[0].n]
+        sizes = [self[parameter, method, n] for n in dict.fromkeys(studied)]
+        if not (isinstance(margin, Real) and 0 < margin < math.inf):
             raise ModelError(f"The margin must be a number above 0, not {margin!r}.")
         z = normal_score(self.level)
         guesses = [(r.n, r.n * r.mse * (z / margin) ** 2) for r in sizes if 0 < r.mse < math.inf]

@@ -11,6 +11,7 @@ from suffice.core.arguments import (
     check_choice,
     check_count,
     check_interval,
+    interval_ends,
     random_source,
 )
 from suffice.core.errors import FitError, FitWarning, ModelError, SufficeError
@@ -21,6 +22,9 @@ from suffice.families.normal import Normal
 from suffice.inference.batches.alignment import aligner
 from suffice.inference.batches.batch import Batch
 from suffice.inference.batches.stack import Stack, portions
+from suffice.inference.bayes.observing import observed_in
+from suffice.inference.bayes.posterior import Posterior
+from suffice.inference.bayes.priors import Stated, read_prior
 from suffice.inference.request import check_request
 from suffice.inference.result import METHOD_NAMES, Fit, Options
 from suffice.inference.studies.outcome import Performance, Study
@@ -100,13 +104,14 @@ def study(
         raise ModelError('derive takes functions by name, as in {"mean": lambda m: m.mean}.')
     if prior is not None and "bayes" not in methods:
         raise ModelError('A prior only counts for the method "bayes". Add that to methods.')
+    stated = read_prior(template, prior) if "bayes" in methods else {}
     experiment, results = Experiment(truth, censor), []
     notes: list[str] = []
     with np.errstate(all="ignore"), warnings.catch_warnings():
         # What would be a warning about one fit shows here as a failure or a missing interval.
         warnings.simplefilter("ignore", FitWarning)
         targets = Targets(experiment, template, derive)
-        estimator = _Estimator(targets, level, interval, prior, options)
+        estimator = _Estimator(targets, level, interval, stated, options)
         for size in sizes:
             found: dict[str, list[Any]] = {method: [] for method in methods}
             rng, bounds = random_source(seed, size), targets.bounds(size)
@@ -164,7 +169,7 @@ def _summarized(
 
 class _Estimator:
     def __init__(
-        self, targets: Targets, level: float, interval: str, prior: Any, options: Options
+        self, targets: Targets, level: float, interval: str, prior: Stated, options: Options
     ) -> None:
         self.options, self.rng = options, np.random.default_rng(0)
         self.targets, self.level, self.interval, self.prior = targets, level, interval, prior
@@ -208,20 +213,15 @@ class _Estimator:
         return found
 
     def _of_posterior(self, rows: Rows) -> Floats:
-        from suffice.inference.bayes.observing import observed_in
-        from suffice.inference.bayes.posterior import Posterior
-        from suffice.inference.bayes.priors import read_prior
-
         template, targets = self.template, self.targets
         template._check_rows(getattr(rows, "steps", rows))
-        given = read_prior(template, self.prior)
-        belief = Posterior(template, given, observed_in(template, rows), 0, 0, [])
+        belief = Posterior(template, self.prior, observed_in(template, rows))
         found = np.empty((3, len(targets.labels)))
         if self.adjust or targets.functions:
             models = belief.sample(_DRAWS, self.rng)
             draws = np.array([targets.of(self.adjust(m) if self.adjust else m) for m in models])
             # These plotting positions give each tail its share, however few the draws.
-            tails = [(1 - self.level) / 2, (1 + self.level) / 2]
+            tails = interval_ends(self.level)
             found[0], found[1:] = draws.mean(axis=0), np.quantile(draws, tails, 0, method="weibull")
         # The posterior's own summaries would mix the numberings of members, or turns of a circle.
         if not self.adjust:
