@@ -56,6 +56,14 @@ def test_a_tail_too_heavy_to_integrate_again_is_not_zero():
     assert new.cdf(new.quantile(0.001)) == pytest.approx(0.001)
 
 
+def test_kinks_under_a_long_tail_are_integrated():
+    post = sf.posterior(sf.Laplace(), [1, 2])
+    # The location's density is 1/2 between the two values, and 1 / (2 (1 + 2d)²) at d past either.
+    assert (post.route, post.sd["loc"]) == ("quadrature", np.inf)
+    assert post.log_evidence == pytest.approx(math.log(0.5), abs=3e-4)
+    assert_allclose(post.interval(0.95)["loc"], [-3.5, 6.5], 1e-3)
+
+
 def check_against_grid(post, axes, log_joint, tolerance):
     """`axes` has each blank's range and number of cells."""
     middles = [low + (high - low) * (np.arange(n) + 0.5) / n for low, high, n in axes.values()]

@@ -61,15 +61,16 @@ class Line:
     """The integral along one axis. `inner` gives the log integrand at nodes, and lines below them.
 
     `budget` is the log mass that would make this line the whole answer. `emphasis` is the log of a
-    factor whose integral is wanted too. No node lies past `reach`.
+    factor whose integral is wanted too. No node lies past `reach`, and past `far` it only matters
+    whether the integrand has died away.
     """
 
     def __init__(
         self, inner: Callable[[Floats, Floats], tuple[Floats, list[Any]]], seeds: list[Any],
-        effort: Effort, budget: float, reach: float, emphasis: Surface | None = None,
+        effort: Effort, budget: float, reach: float, far: float, emphasis: Surface | None = None,
     ) -> None:  # fmt: skip
         self.inner, self.effort, self.reach, self.emphasis = inner, effort, reach, emphasis
-        self.floor, self.error = budget - effort.depth, 0.0
+        self.far, self.floor, self.error = far, budget - effort.depth, 0.0
         for _ in range(8):
             self._spread(seeds)
             if (better := self._reseeded(seeds)) is None:
@@ -84,7 +85,7 @@ class Line:
             if not emphasis and live.any():
                 first, last = np.flatnonzero(live)[[0, -1]]
                 self._keep(slice(max(first - 1, 0), last + 2))
-            self._add(self.t[:-1] + self.step)
+            self._add_middles()
 
     def _spread(self, seeds: list[Any]) -> None:
         self.stretch, self.step = Stretch(*zip(*seeds, strict=True)), self.effort.step
@@ -120,8 +121,31 @@ class Line:
         u = self.stretch.backward(t)
         spacing = -np.log(self.stretch.slope(u))
         logs, lines = self.inner(u, spacing)
+        self._insert(t, u, logs + spacing, lines)
+
+    def _add_middles(self) -> None:
+        """A kink at the peak must not cost an inner integral all along a long, plain tail."""
+        t = self.t[:-1] + self.step
+        plain = (
+            self._plain(self.emphasis) if self.emphasis and self.lines else np.zeros_like(t, bool)
+        )
+        if len(at := np.flatnonzero(plain)):
+            logs, lines = (self.logs[at] + self.logs[at + 1]) / 2, [self.lines[j] for j in at]
+            self._insert(t[at], self.stretch.backward(t[at]), logs, lines)
+        self._add(t[~plain])
+
+    def _plain(self, emphasis: Surface) -> Any:
+        """Which gaps are light, and either straight in the log or of no account to a moment."""
+        weighted = self.logs + emphasis(self.u)
+        bends = np.pad(abs(np.diff(self.logs, 2)), 1, constant_values=np.inf)
+        spent = (weighted < np.nanmax(weighted) - self.effort.depth) | (abs(self.u) > self.far)
+        light = self.logs < self.logs.max() - self.effort.depth / 2
+        plain = light & (spent | (bends < self.effort.tolerance))
+        return plain[:-1] & plain[1:]
+
+    def _insert(self, t: Floats, u: Floats, logs: Floats, lines: list[Any]) -> None:
         self.t, self.u = np.append(self.t, t), np.append(self.u, u)
-        self.logs, self.lines = np.append(self.logs, logs + spacing), self.lines + lines
+        self.logs, self.lines = np.append(self.logs, logs), self.lines + lines
         self._keep(self.t.argsort())
 
     def _keep(self, chosen: Any) -> None:

@@ -73,7 +73,7 @@ class Nest:
         effort = self.effort if self.spent < _MOST_NODES / 3 else replace(self.effort, doublings=0)
         reach = 2 * self.far[k] if self.far[k] < 100 else self.far[k] ** 2
         seeds = self._seeds(k, means, weights, hint, reach)
-        return Line(inner, seeds, effort, budget, reach, emphasis)
+        return Line(inner, seeds, effort, budget, reach, self.far[k], emphasis)
 
     def _seeds(self, k: int, means: Floats, weights: Floats, hint: Any, reach: float) -> list[Any]:
         close = np.argsort(-weights)[: (weights >= weights.max() - self.effort.depth - 10).sum()]
