@@ -161,6 +161,10 @@ class Bank:
         """How much of the log-likelihood of `n` rows is owed to luck, when optima are compared."""
         return 0.0
 
+    def is_plain(self, rows: Rows) -> bool:
+        """Whether this optimum is so clearly the best that no other need be looked for."""
+        return False
+
     def neighbours(self, rows: Rows, rng: np.random.Generator) -> Iterable[Self]:
         """Starts that rearrange a part of this solution, the most promising first."""
         return []
@@ -179,7 +183,7 @@ class Bank:
 
         densities = self.log_likelihoods(block)
         if labels is not None:
-            densities[(labels >= 0) & (labels != np.arange(self.size)[:, None])] = -np.inf
+            bar_other_members(densities, labels)
         return *posterior(densities, log_priors, weights), densities
 
     def expect_mixed(
@@ -187,6 +191,11 @@ class Bank:
     ) -> Expected:
         loglik, _, shares = self.posterior(block, log_priors, weights, labels)
         return Expected(loglik, shares.sum(axis=1), self.expect(block, shares))
+
+
+def bar_other_members(densities: Floats, labels: Ints) -> None:
+    """In members × rows of log densities, leave a row whose label is known only to that member."""
+    densities[(labels >= 0) & (labels != np.arange(len(densities))[:, None])] = -np.inf
 
 
 def make_bank(templates: Sequence[Any], context: Context, shared: str | None = None) -> Bank:

@@ -9,9 +9,8 @@ from suffice.banks.bank import Bank, Context, Draw, Expected
 from suffice.banks.leaf import EMPTY
 from suffice.banks.spread import DEPENDENT, Spread, diagonals
 from suffice.core.domains import COVARIANCE
-from suffice.core.special import LOG_2PI
 from suffice.core.statistics import Scatters
-from suffice.core.types import Floats, Ints
+from suffice.core.types import Floats, Ints, Mask
 from suffice.data.rows import Rows
 from suffice.data.tables import describe_column
 from suffice.kernels import gaussian as kernels
@@ -30,6 +29,8 @@ class GaussianBank(Bank):
     covs: Floats
     roots: Floats
     normals: kernels.Normals
+    #: Members × columns: whether the conditional variance has fallen to its floor.
+    flat: Mask
     #: Under a prior, gives the M-step's means, scatters and divisors.
     pull: Any = None
 
@@ -56,18 +57,26 @@ class GaussianBank(Bank):
     def sharing(self) -> Self:
         return self._with(shared=True)
 
-    def _placed(self, means: Floats, covs: Floats, *, floored: bool = True) -> Self:
+    def _placed(self, means: Floats, covs: Floats, *, floored: bool = True, **fields: Any) -> Self:
         """The bank at these arrays, which it takes over; held values replace their entries."""
         for j, mean in self.given_means.items():
             means[j] = mean
         for j, cov in self.given_covs.items():
             covs[j] = cov
         floored = floored and len(self.given_covs) < self.size
-        floors = self.spread.floors if floored else self.spread.floors * 0
-        roots, whiteners = factor_all(covs, floors, DEPENDENT if floored else 1e-17)
-        peaks = -np.log(diagonals(roots)).sum(axis=1) - self.dimension * LOG_2PI / 2
+        roots, whiteners, peaks, flat = factor_all(covs, self.spread.floors, DEPENDENT, floored)
+        for j in self.given_covs:
+            flat[j] = False
         normals = kernels.Normals(means, whiteners, peaks)
-        return self._with(means=means, covs=covs, roots=roots, normals=normals, precisions=None)
+        return self._with(
+            means=means,
+            covs=covs,
+            roots=roots,
+            normals=normals,
+            flat=flat,
+            precisions=None,
+            **fields,
+        )
 
     def holding(self, models: Sequence[Any]) -> Self:
         means, covs = zip(*[model._normal_parts for model in models], strict=True)
@@ -110,11 +119,12 @@ class GaussianBank(Bank):
 
     def models(self) -> list[Any]:
         covs = self.covs.copy()
-        for j in np.flatnonzero(self._floored().any(axis=1)).tolist():
+        for j in np.flatnonzero(self.flat.any(axis=1)).tolist():
             root = self.roots[j]
             covs[j] = root @ root.T if self._full else root * root
         # Several small pivots together can still leave a matrix that rounds to singular.
-        for j in range(self.size if self._full else 0):
+        inflation = np.einsum("kab,kab,kb->k", *[self.normals.whiteners] * 2, diagonals(covs))
+        for j in np.flatnonzero(~(inflation < 1e10) & self._full).tolist():
             for _ in range(8):
                 if COVARIANCE._holds(covs[j]):
                     break
@@ -123,10 +133,8 @@ class GaussianBank(Bank):
         return [template._from_normal_parts(mean, cov) for template, mean, cov in parts]
 
     def _for(self, block: Rows) -> tuple[Floats, kernels.Normals]:
-        x = block.values.reshape(len(block), self.dimension)
-        return x, self.normals._replace(
-            precisions=self._precisions()
-        ) if block.gaps else self.normals
+        x, normals = block.values.reshape(len(block), self.dimension), self.normals
+        return x, normals._replace(precisions=self._precisions()) if block.gaps else normals
 
     def _precisions(self) -> Floats:
         if self.precisions is None:
@@ -172,20 +180,17 @@ class GaussianBank(Bank):
         if self.structure == "spherical":
             covs[:] = covs.mean(axis=1, keepdims=True)
         empty = divisors <= self.negligible
-        if any_empty := empty.any():
+        if np.count_nonzero(empty):
             means[empty] = self.means[empty]
             covs[empty] = covs[empty] if self.shared else self.covs[empty]
-        bank = self._placed(means, covs)
-        if any_empty or bank.empty.any():
-            bank.empty = empty
-        return bank
+        return self._placed(means, covs, empty=empty)
 
     def vector(self) -> Floats:
         sds = self.spread.sds
         scaled = self.roots / sds[:, None]
         pivots = diagonals(scaled)
         np.log(pivots, out=pivots)
-        return np.concatenate([self.means / sds, scaled], axis=None)
+        return np.concatenate([(self.means / sds).ravel(), scaled.ravel()])
 
     def at(self, vector: Floats) -> Self:
         sds, split = self.spread.sds, self.means.size
@@ -196,14 +201,10 @@ class GaussianBank(Bank):
         covs = roots @ roots.mT if self._full else roots * roots
         return self._placed(vector[:split].reshape(self.means.shape) * sds, covs)
 
-    def _floored(self) -> Any:
-        floors = np.maximum(self.spread.floors, DEPENDENT * diagonals(self.covs))
-        floored = diagonals(self.roots) ** 2 < 1.001 * floors
-        floored[list(self.given_covs)] = False
-        return floored
-
     def flaws(self) -> list[str | None]:
-        flat = self._floored() & ~self.spread.degenerate
+        if not (np.count_nonzero(self.flat) or np.count_nonzero(self.empty)):
+            return super().flaws()
+        flat = self.flat & ~self.spread.degenerate
         return [
             EMPTY if empty else self._collapse(int(own.argmax())) if collapsed else None
             for empty, collapsed, own in zip(self.empty, flat.any(axis=1), flat, strict=True)

@@ -9,12 +9,13 @@ from typing import Any, Self
 
 import numpy as np
 
-from suffice.banks.bank import Context, Draw, Expected
+from suffice.banks.bank import Context, Draw, Expected, bar_other_members
 from suffice.banks.both_ends import LONG, from_both_ends
 from suffice.banks.leaf import EMPTY
 from suffice.banks.mixture import LatentBank
 from suffice.banks.rearrangements import rearranged
 from suffice.banks.segmentation import in_best_order, segmentation, shifted, transition_counts
+from suffice.banks.transitions import roots_of
 from suffice.core.domains import normalized
 from suffice.core.dot import dot
 from suffice.core.errors import RowError
@@ -39,8 +40,7 @@ class HMMBank(LatentBank):
     fewest_starts = 6
     initial: Floats
     transitions: Floats
-    chain: Chain
-    backward: Links
+    _links: tuple[Chain, Links] | None
 
     def __init__(self, template: Any, context: Context) -> None:
         rows: Any = context.rows
@@ -55,6 +55,8 @@ class HMMBank(LatentBank):
     def _interchangeable(self, first: int, second: int) -> bool:
         if not super()._interchangeable(first, second):
             return False
+        if self.rules.unconstrained and self.barred is None:
+            return True
         swap, pair = np.arange(len(self.shares)), [first, second]
         swap[pair] = second, first
         pattern = self.rules.pattern
@@ -63,15 +65,19 @@ class HMMBank(LatentBank):
         return np.array_equal(*lines, equal_nan=True) and all(m[first] == m[second] for m in marks)
 
     def _placed(self, initial: Floats, transitions: Floats, **fields: Any) -> Self:
-        with np.errstate(divide="ignore"):
-            chain = Chain.of(np.log(initial), transitions)
-        return self._with(
-            initial=initial,
-            transitions=transitions,
-            chain=chain,
-            backward=Links.of(transitions.T),
-            **fields,
-        )
+        return self._with(initial=initial, transitions=transitions, _links=None, **fields)
+
+    def _linked(self) -> tuple[Chain, Links]:
+        """Made on demand, since an extrapolation passes through banks that are never run."""
+        if self._links is None:
+            with np.errstate(divide="ignore"):
+                chain = Chain.of(np.log(self.initial), self.transitions)
+            self._links = chain, Links.of(self.transitions.T)
+        return self._links
+
+    @property
+    def chain(self) -> Chain:
+        return self._linked()[0]
 
     def holding(self, models: Sequence[Any]) -> Self:
         (model,) = models
@@ -83,11 +89,9 @@ class HMMBank(LatentBank):
         emissions = self.members.models()
         order = self._order(emissions)
         model = self.template._with(emissions=tuple(emissions[j] for j in order))
-        return [
-            model.fill(
-                initial=self.initial[order], transitions=self.transitions[np.ix_(order, order)]
-            )
-        ]
+        # A stationary start is checked against the transitions.
+        fill = model.fill if self.rules.starts_stationary else model._filled
+        return [fill(initial=self.initial[order], transitions=self.transitions[order][:, order])]
 
     # The E-step.
 
@@ -99,15 +103,12 @@ class HMMBank(LatentBank):
         else:
             result = np.empty((len(self.shares), len(block)))
 
-            def fill(part: Rows, span: slice) -> int:
+            def fill(part: Rows, span: slice) -> None:
                 result[:, span] = self.members.log_likelihoods(part)
-                return 0
 
-            steps.reduce_spans(fill, width)
+            steps.each_block(fill, width)
         if block.labels is not None:
-            result[
-                (block.labels >= 0) & (block.labels != np.arange(len(result))[:, None])
-            ] = -np.inf
+            bar_other_members(result, block.labels)
         if ending and self.barred is not None:
             result[np.flatnonzero(self.barred)[:, None], block.starts[1:] - 1] = -np.inf
         return result
@@ -119,7 +120,7 @@ class HMMBank(LatentBank):
             logliks, pairs = from_both_ends(self.chain, self.transitions, shares, weights)
             return logliks, shares, pairs
         passed = forward(self.chain, shares, block.starts, keep=True)
-        pairs = smooth(self.chain, self.backward, passed.alphas, block.starts, weights, shares)
+        pairs = smooth(*self._linked(), passed.alphas, block.starts, weights, shares)
         return passed.logliks, shares, pairs
 
     def refuse_impossible(self, rows: Any) -> None:
@@ -139,10 +140,8 @@ class HMMBank(LatentBank):
 
     def evaluate(self, block: Any) -> Expected:
         logliks, shares, pairs = self.smoothed(block)
-        loglik, first = (
-            dot(logliks, block.sequence_weights),
-            shares[:, block.starts[:-1]].sum(axis=1),
-        )
+        loglik = dot(logliks, block.sequence_weights)
+        first = shares.take(block.starts[:-1], axis=1).sum(axis=1)
         expect = lambda part, span: self.members.expect(part, shares[:, span])  # noqa: E731
         stats = block.steps.reduce_spans(expect, self.members.width)
         return Expected(loglik, first + pairs.sum(axis=0), ChainSums(first, pairs, stats))
@@ -169,7 +168,6 @@ class HMMBank(LatentBank):
         # Moves expected after the last observation only echo the model.
         if rows.gaps and self.barred is None and (seen := rows.trimmed()) is not rows:
             expected = seen.reduce(self.evaluate, self.width)
-        place = np.argsort(self._order(self.members.models()))
         level = 100 * self.negligible
         unreached = [
             j for j in np.flatnonzero(expected.counts <= level).tolist() if self.templates[j].blanks
@@ -181,21 +179,22 @@ class HMMBank(LatentBank):
             ),
         }
         return self._unobserved(rows) + [
-            f"The data {text.format('state ' + ' or '.join(map(str, sorted(place[states]))))} "
-            "is not "
-            "identified, and keeps the values that it had."
+            f"The data {text.format(self._listed(states))} is not identified, and keeps the values "
+            "that it had."
             for text, states in findings.items()
             if states
         ]
 
+    def _listed(self, states: list[int]) -> str:
+        return "state " + " or ".join(map(str, sorted(self._places()[states])))
+
     def vector(self) -> Floats:
-        own = np.sqrt(np.append(self.initial, self.transitions))
-        return np.concatenate([own, self.members.vector()])
+        return np.concatenate([roots_of(self.initial, self.transitions), self.members.vector()])
 
     def at(self, vector: Floats) -> Self:
-        own, rest = np.split(vector, [self.initial.size + self.transitions.size])
-        chain = self.rules.from_roots(own, self.transitions)
-        return self._placed(*chain, members=self.members.at(rest))
+        split = self.initial.size + self.transitions.size
+        chain = self.rules.from_roots(vector[:split], self.transitions)
+        return self._placed(*chain, members=self.members.at(vector[split:]))
 
     # The search.
 

@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from suffice.banks.bank import Bank, Expected
+from suffice.banks.transitions import roots_of
 from suffice.core.dot import dot
 from suffice.core.errors import RowError
 from suffice.core.types import Floats, Ints
@@ -106,7 +107,7 @@ class MarkovBank(Bank):
         return self._placed(*self.rules.maximized(counts[-1], counts[:-1], self.transitions, 0.0))
 
     def vector(self) -> Floats:
-        return np.sqrt(np.append(self.initial, self.transitions))
+        return roots_of(self.initial, self.transitions)
 
     def at(self, vector: Floats) -> Self:
         return self._placed(*self.rules.from_roots(vector, self.transitions))

@@ -3,16 +3,17 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from itertools import pairwise
+from itertools import count, pairwise
 from typing import Any, Self
 
 import numpy as np
 
 from suffice.banks.bank import Bank, Context, Draw, Expected, make_bank
+from suffice.banks.clumps import are_clumps
 from suffice.banks.partitions import partition
 from suffice.banks.rearrangements import rearranged, tightened
-from suffice.core.domains import SIMPLEX, normalized
-from suffice.core.types import Floats
+from suffice.core.domains import SIMPLEX
+from suffice.core.types import Floats, Ints
 from suffice.data.rows import Rows
 from suffice.data.tables import describe_column
 
@@ -36,11 +37,13 @@ class LatentBank(Bank):
         self.exact, self.bounded, self.cautions = inner.exact, inner.bounded, inner.cautions
         self.singular = inner.singular
         self.width, self.rugged = inner.width, inner.size > 1 or inner.rugged
+        #: For each member, the first that has the same template.
+        self.kinds = list(map({}.setdefault, members, count())) if template.blanks else []
         #: The share of the rows that each member has.
         self.shares = np.full(inner.size, 1 / inner.size)
 
     def _interchangeable(self, first: int, second: int) -> bool:
-        return not self.keep_order and self.templates[first] == self.templates[second]
+        return not self.keep_order and self.kinds[first] == self.kinds[second]
 
     def _order(self, models: list[Any]) -> list[int]:
         """Members that the template does not tell apart are sorted by where they lie."""
@@ -53,6 +56,10 @@ class LatentBank(Bank):
                 for place, source in zip(peers, ranked, strict=True):
                     order[place] = source
         return order
+
+    def _places(self) -> Ints:
+        """Where each member will be in the fitted model."""
+        return np.argsort(self._order(self.members.models()))
 
     def flaws(self) -> list[str | None]:
         return self._named(self.members.flaws())
@@ -74,9 +81,9 @@ class LatentBank(Bank):
             if expected.loglik == -np.inf:
                 return -np.inf, bank
             bank = bank.step(expected, 1.0)
-            return -np.inf if bank.flaws()[0] else rows.reduce(
-                bank.evaluate, self.width
-            ).loglik, bank
+            if bank.flaws()[0]:
+                return -np.inf, bank
+            return rows.reduce(bank.evaluate, self.width).loglik, bank
 
         best, top = self, None
         for _ in range(40):
@@ -103,7 +110,7 @@ class LatentBank(Bank):
         least = 1e-3 * rows.glimpse.weights.min()
         blind = (seen < least) & (seen.max(axis=1, keepdims=True) > 100 * least)
         blind[[not template.blanks for template in self.templates]] = False
-        place, columns = np.argsort(self._order(self.members.models())), self.template._layout[2]
+        place, columns = self._places(), self.template._layout[2]
         return [
             f"No row of {self.role} {place[j]} has {describe_column(columns, c)}, "
             "so its parameters "
@@ -119,6 +126,12 @@ class LatentBank(Bank):
         allowed = math.log(_THIN) + spare[:, None] * math.log(_THINNER)
         return float(counts @ np.maximum(self.shares @ widths - widths - allowed, 0).sum(axis=1))
 
+    def is_plain(self, rows: Rows) -> bool:
+        if self.members.rugged or self.bounded or rows.gaps or rows.censored:
+            return False
+        features = self.features(getattr(rows, "steps", rows))
+        return are_clumps(features, self._shares_of(rows), rows.weights)
+
     def features(self, rows: Rows) -> Floats:
         return self.members.features(rows)
 
@@ -129,6 +142,7 @@ class LatentBank(Bank):
 
 class MixtureBank(LatentBank):
     role = "component"
+    log_shares: Floats
 
     def __init__(self, template: Any, context: Context) -> None:
         super().__init__(template, template.components, context)
@@ -139,12 +153,10 @@ class MixtureBank(LatentBank):
         return equal and super()._interchangeable(first, second)
 
     def _placed(self, members: Bank, totals: Floats) -> Self:
-        shares = normalized(totals) if self.free else self.template.weights
-        with np.errstate(divide="ignore"):
-            return self._with(members=members, shares=shares, log_shares=np.log(shares))
+        shares = totals / sum(totals.tolist()) if self.free else self.template.weights
+        return self._with(members=members, shares=shares, log_shares=np.log(shares))
 
-    log_shares: Floats
-
+    @np.errstate(divide="ignore")
     def holding(self, models: Sequence[Any]) -> Self:
         (model,) = models
         return self._placed(self.members.holding(model.components), model.weights)
@@ -183,16 +195,12 @@ class MixtureBank(LatentBank):
                     f"A row has only {outcomes} possible outcomes, "
                     f"so {free} parameters are not identified."
                 ]
-        fits = self.members.log_likelihoods(rows.glimpse[:: len(rows.glimpse) // 200 + 1])[
-            self._order(self.members.models())
-        ]
-        ranked = fits.sum(axis=1).argsort()
-        for pair in pairwise(ranked):
-            if self.free and np.allclose(fits[pair[0]], fits[pair[1]], 0, 1e-3):
-                return [
-                    f"Components {min(pair)} and {max(pair)} coincide, "
-                    "so their weights are not identified."
-                ]
+        fits = self.members.log_likelihoods(rows.glimpse[:: len(rows.glimpse) // 200 + 1])
+        for a, b in pairwise(fits.sum(axis=1).argsort().tolist() if self.free else ()):
+            if ((abs(fits[a] - fits[b]) <= 1e-3) | (fits[a] == fits[b])).all():
+                first, second = sorted(self._places()[[a, b]])
+                text = f"Components {first} and {second} coincide"
+                return [f"{text}, so their weights are not identified."]
         return []
 
     def neighbours(self, rows: Rows, rng: np.random.Generator) -> Iterable[Self]:
@@ -209,11 +217,8 @@ class MixtureBank(LatentBank):
     def models(self) -> list[Any]:
         components = self.members.models()
         order = self._order(components)
-        return [
-            self.template._with(components=tuple(components[j] for j in order)).fill(
-                weights=self.shares[order]
-            )
-        ]
+        model = self.template._with(components=tuple(components[j] for j in order))
+        return [model._filled(weights=self.shares[order])]
 
     def log_likelihoods(self, block: Rows) -> Floats:
         return self.members.posterior(block, self.log_shares, block.weights)[1][None]
@@ -234,7 +239,7 @@ class MixtureBank(LatentBank):
 
     def updated(self, stats: Expected, damping: float) -> Self:
         totals = stats.counts + self.template._extra_counts("weights")
-        totals = totals if totals.any() else self.shares
+        totals = totals if np.count_nonzero(totals) else self.shares
         return self._placed(self.members.updated(stats.stats, damping), totals)
 
     def vector(self) -> Floats:

@@ -64,11 +64,17 @@ def one_hot(index: Any, k: int) -> Floats:
     return (index == np.arange(k)[:, None]).astype(float)
 
 
+def _remoteness(points: Floats, centres: Floats) -> Floats:
+    """Centres × points of squared distances, less each point's own squared length."""
+    result = (-2 * centres) @ points.T
+    result += np.vecdot(centres, centres)[:, None]
+    return result
+
+
 def squared_distances(points: Floats, centres: Floats) -> Floats:
-    lengths = np.einsum("md,md->m", points, points)
-    return np.maximum(
-        (centres * centres).sum(axis=1)[:, None] - 2 * centres @ points.T + lengths, 0
-    )
+    result = _remoteness(points, centres)
+    result += np.einsum("md,md->m", points, points)
+    return np.maximum(result, 0, out=result)
 
 
 def _pick(chances: Floats, count: int, rng: np.random.Generator) -> Any:
@@ -94,12 +100,12 @@ def _k_means(points: Floats, weights: Floats, k: int, rng: np.random.Generator) 
     for _ in range(3):
         weighted = shares * weights
         centres = weighted @ points / (weighted.sum(axis=1, keepdims=True) + 1e-300)
-        shares = one_hot(squared_distances(points, centres).argmin(axis=0), k)
+        shares = one_hot(_remoteness(points, centres).argmin(axis=0), k)
     return shares
 
 
 def _nearest_seed(points: Floats, weights: Floats, k: int, rng: np.random.Generator) -> Floats:
-    return one_hot(squared_distances(points, points[_pick(weights, k, rng)]).argmin(axis=0), k)
+    return one_hot(_remoteness(points, points[_pick(weights, k, rng)]).argmin(axis=0), k)
 
 
 def _neighbourhoods(points: Floats, weights: Floats, k: int, rng: np.random.Generator) -> Floats:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from suffice.banks.bank import Draw
+from suffice.banks.clumps import flattest_direction, skew_vector
 from suffice.banks.partitions import (
     MOST_SPHERED,
     bands,
@@ -112,13 +113,12 @@ def _halves(points: Floats, weights: Floats, rng: np.random.Generator) -> Any:
     """Split a cluster along its length, where it looks least normal, or into core and rim."""
     weights = weights / weights.sum()
     z = sphered(points - weights @ points, weights)
-    squares = np.einsum("md,md->m", z, z)
     how = rng.integers(4)
     if how == 0:
-        return bands(squares, weights, 2)[0] > 0
+        return bands(np.einsum("md,md->m", z, z), weights, 2)[0] > 0
     if how == 1 or z.shape[1] > MOST_SPHERED:
         return z[:, -1] > rng.normal(0, 0.5)
     if how == 2:
-        return z @ np.linalg.eigh(z.T * (weights * squares) @ z)[1][:, 0] > 0
-    skew = (weights * squares) @ z
+        return z @ flattest_direction(z, weights) > 0
+    skew = skew_vector(z, weights)
     return z @ skew > rng.uniform(0, 1.5) * np.linalg.norm(skew)

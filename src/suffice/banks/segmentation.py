@@ -94,7 +94,7 @@ def transition_counts(shares: Floats, rows: SequenceRows) -> Floats:
 def in_best_order(shares: Floats, rows: SequenceRows, rules: Rules, barred: Mask | None) -> Floats:
     """Give the clusters to the states so that their succession best suits what is held."""
     k = len(shares)
-    if (rules.free.all() and rules.initial is None and barred is None) or k > _MOST_ORDERED:
+    if (rules.unconstrained and barred is None) or k > _MOST_ORDERED:
         return shares
     pairs = transition_counts(shares, rows)
     first, last = (shares[:, ends].sum(axis=1) for ends in (rows.starts[:-1], rows.starts[1:] - 1))

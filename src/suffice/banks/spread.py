@@ -88,9 +88,7 @@ class Spread:
             judged = cov if local is None else local
             own = diagonals(judged)[0]
             least = DEPENDENT * np.where(constant | (own == 0), variances, own)
-            degenerate = constant | (
-                diagonals(factor_all(judged, least, 0.0)[0])[0] ** 2 < 1.001 * least
-            )
+            degenerate = constant | factor_all(judged, least, 0.0).flat[0]
         floors = np.where(
             degenerate, _FLAT * variances, np.maximum(_COLLAPSED * variances, rounding)
         )

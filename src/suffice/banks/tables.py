@@ -8,7 +8,7 @@ import numpy as np
 
 from suffice.banks.bank import Bank, Context, Draw, ListBank
 from suffice.banks.leaf import EMPTY, leak
-from suffice.core.types import Floats, Ints
+from suffice.core.types import Floats, Ints, Mask
 from suffice.data.rows import Rows
 from suffice.kernels.lookup import look_up, slots, tally
 
@@ -24,7 +24,21 @@ def _slots(block: Rows, sizes: tuple[int, ...]) -> Ints:
 
 
 def _with_extra_slots(logs: Floats) -> Floats:
-    return np.hstack([logs, np.tile([0.0, -np.inf], (len(logs), 1))])
+    table = np.zeros((len(logs), logs.shape[1] + 2))
+    table[:, :-2], table[:, -1] = logs, -np.inf
+    return table
+
+
+def table_length(rows: Rows) -> int:
+    """The length of a table that covers these counts, or 0 if none should."""
+    low, high = rows.extent
+    small = not rows.censored and 0 <= low <= high < min(_LARGEST_TABLE, 64 + len(rows))
+    return 1 << int(high).bit_length() if small else 0
+
+
+def fixed_length(context: Context) -> int:
+    """That of a table which covers all the rows that the bank will see, or 0."""
+    return 0 if context.rows is None or context.open_ended else table_length(context.rows)
 
 
 class CountBank(ListBank):
@@ -32,23 +46,14 @@ class CountBank(ListBank):
 
     def __init__(self, parts: Sequence[Bank], context: Context) -> None:
         super().__init__(parts)
-        self.length = (
-            0 if context.rows is None or context.open_ended else self._length(context.rows)
-        )
+        self.length = fixed_length(context)
         self.tables: dict[int, Floats] = {}
 
     def _with(self, **fields: Any) -> Self:
         return super()._with(tables={}, **fields)
 
-    @staticmethod
-    def _length(rows: Rows) -> int:
-        """The length of a table that covers the rows, or 0 if none should."""
-        low, high = rows.extent
-        small = not rows.censored and 0 <= low <= high < min(_LARGEST_TABLE, 64 + len(rows))
-        return 1 << int(high).bit_length() if small else 0
-
     def log_likelihoods(self, block: Rows) -> Floats:
-        if not (length := self.length or self._length(block)):
+        if not (length := self.length or table_length(block)):
             return super().log_likelihoods(block)
         if length not in self.tables:
             self.tables[length] = _with_extra_slots(
@@ -67,7 +72,27 @@ class CountBank(ListBank):
         return super().updated(stats, damping)
 
 
-class SymbolBank(Bank):
+class TableBank(Bank):
+    """Members whose log probabilities are one table, with `sizes` outcomes for each column."""
+
+    sizes: tuple[int, ...]
+    logs: Floats
+    empty: Mask
+
+    def _tabulated(self, logs: Floats, **fields: Any) -> Self:
+        return self._with(logs=_with_extra_slots(logs), **fields)
+
+    def log_likelihoods(self, block: Rows) -> Floats:
+        return look_up(self.logs, _slots(block, self.sizes))
+
+    def expect(self, block: Rows, weights: Floats) -> Any:
+        return tally(weights, _slots(block, self.sizes), sum(self.sizes))
+
+    def flaws(self) -> list[str | None]:
+        return [EMPTY if empty else None for empty in self.empty.tolist()]
+
+
+class SymbolBank(TableBank):
     """Members × columns of categorical or Bernoulli variables, as one array of probabilities.
 
     A template supplies `_outcomes`, their number and their probabilities or None for a blank, and
@@ -75,7 +100,6 @@ class SymbolBank(Bank):
     """
 
     probs: Floats
-    logs: Floats
 
     def __init__(self, templates: Sequence[Sequence[Any]], context: Context) -> None:
         self.templates, self.size, self.negligible = templates, len(templates), context.negligible
@@ -101,7 +125,7 @@ class SymbolBank(Bank):
     def _placed(self, probs: Floats, **fields: Any) -> Self:
         probs = np.where(np.isnan(self.given), probs, self.given)
         with np.errstate(divide="ignore"):
-            return self._with(probs=probs, logs=_with_extra_slots(np.log(probs)), **fields)
+            return self._tabulated(np.log(probs), probs=probs, **fields)
 
     def _proportional(self, counts: Floats) -> Self:
         return self._placed(counts / self._sums(counts))
@@ -127,12 +151,6 @@ class SymbolBank(Bank):
             for row, own in zip(rows, self.templates, strict=True)
         ]
 
-    def log_likelihoods(self, block: Rows) -> Floats:
-        return look_up(self.logs, _slots(block, self.sizes))
-
-    def expect(self, block: Rows, weights: Floats) -> Any:
-        return tally(weights, _slots(block, self.sizes), self.ends[-1])
-
     def updated(self, stats: Any, damping: float) -> Self:
         sums = self._sums(stats)
         unseen = sums <= self.negligible
@@ -146,9 +164,6 @@ class SymbolBank(Bank):
 
     def relaxed(self) -> Self:
         return self._proportional(self.probs + 5e-4)
-
-    def flaws(self) -> list[str | None]:
-        return [EMPTY if empty else None for empty in self.empty]
 
     def features(self, rows: Rows) -> Floats:
         index, totals = _slots(rows, self.sizes), self.expect(rows, rows.weights[None])[0]

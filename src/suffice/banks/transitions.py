@@ -21,6 +21,11 @@ def stationary(transitions: Floats) -> Floats:
     return normalized(np.where(visits > 1e-15, visits / units, 0.0))
 
 
+def roots_of(initial: Floats, transitions: Floats) -> Floats:
+    """A chain as numbers that can be extrapolated; `Rules.from_roots` goes back."""
+    return np.sqrt(np.concatenate([initial, transitions.ravel()]))
+
+
 @dataclass(frozen=True)
 class Rules:
     #: Each transition's held value, or NaN where it is free. A structural zero is held at 0.
@@ -33,12 +38,16 @@ class Rules:
         return np.isnan(self.pattern)
 
     @cached_property
+    def unconstrained(self) -> bool:
+        return self.initial is None and bool(self.free.all())
+
+    @cached_property
     def one_way(self) -> bool:
         return len(self.pattern) > 1 and not np.tril(self.pattern != 0, -1).any()
 
     @cached_property
     def _held(self) -> tuple[Floats, Floats]:
-        held = np.nan_to_num(self.pattern)
+        held = np.where(self.free, 0.0, self.pattern)
         return held, np.maximum(1 - held.sum(axis=1, keepdims=True), 0.0)
 
     @property
@@ -51,11 +60,12 @@ class Rules:
         """Free entries share what held ones leave, by `counts` or, with none, by `fallback`."""
         held, room = self._held
         counts = counts * self.free
-        counts = np.where(
-            counts.sum(axis=1, keepdims=True) > negligible, counts, fallback * self.free
-        )
         totals = counts.sum(axis=1, keepdims=True)
-        return held + counts * (room / np.where(totals > 0, totals, 1.0))
+        if np.count_nonzero(informed := totals > negligible) < len(totals):
+            counts = np.where(informed, counts, fallback * self.free)
+            totals = counts.sum(axis=1, keepdims=True)
+            totals[totals == 0] = 1.0
+        return held + counts * (room / totals)
 
     def beginning(self, first: Floats, transitions: Floats) -> Floats:
         if self.initial is not None:

@@ -84,10 +84,10 @@ class Positive(Domain):
         return value
 
     def coordinate(self, value: Any) -> Any:
-        return np.log(np.clip(value, 1e-300, 1e300))
+        return np.log(np.minimum(np.maximum(value, 1e-300), 1e300))
 
     def from_coordinate(self, coordinate: Any) -> Any:
-        return np.exp(np.clip(coordinate, -690, 690))
+        return np.exp(np.minimum(np.maximum(coordinate, -690.0), 690.0))
 
     def smoothed(self, value: Any, n: float) -> Any:
         return 0.5 / n if self.edges and value == 0 else value

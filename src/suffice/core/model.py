@@ -116,6 +116,15 @@ class Model(_Declared):
         model._check()
         return model
 
+    def _filled(self, **values: Any) -> Self:
+        """As `fill`, for arrays of this model's own that a solver knows to be valid."""
+        own, stored = vars(self), {}
+        for name, value in values.items():
+            if own[name] is None:
+                stored[name] = np.array(value, float, order="C")
+                stored[name].flags.writeable = False
+        return self._with(**stored)
+
     def _with(self, **values: Any) -> Self:
         """A copy with fields replaced and nothing checked, for solvers' inner loops."""
         model = object.__new__(type(self))

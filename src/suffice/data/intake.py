@@ -77,7 +77,7 @@ def informative(rows: Rows) -> tuple[Rows, int]:
     weights = rows.given_weights
     if not rows.gaps and (weights is None or weights.all()):
         return rows, 0
-    missing = np.isnan(rows.values).reshape(len(rows), -1)
+    missing = np.isnan(rows.values).reshape(len(rows), rows.dimension)
     counted = np.ones(len(rows), bool) if weights is None else weights > 0
     gaps = (
         np.count_nonzero(missing, axis=1) * counted

@@ -292,10 +292,9 @@ class Rows:
         located = list(zip(self.blocks(width), self.spans(width), strict=True))
         return reduce(lambda pair: statistic(*pair), located, threaded=len(self) * width >= _CELLS)
 
-    def each_span(self, work: Callable[[slice], object], width: int = 1) -> None:
+    def each_block(self, work: Callable[["Rows", slice], object], width: int = 1) -> None:
         """Share among the threads some work that writes its own results."""
-        spans = [slice(None)] if self._is_small(width) else self.spans(width)
-        reduce(lambda span: [work(span)], spans, threaded=len(self) * width >= _CELLS)
+        self.reduce_spans(lambda block, span: [work(block, span)], width)
 
     def map(self, function: Callable[["Rows"], Any], width: int = 1) -> Any:
         """Join a result per row, along the first axis, from each block."""
@@ -303,14 +302,16 @@ class Rows:
             return function(self)
         whole: list[Any] = []
 
-        def fill(span: slice) -> None:
+        def fill(span: slice) -> int:
+            # A block is cut anew, so that what it remembers goes when it is done.
             part = function(self[span])
             if not whole:
                 whole.append(np.empty_like(part, shape=(len(self), *part.shape[1:])))
             # If two threads have each made an array, both use the first.
             whole[0][span] = part
+            return 0
 
-        self.each_span(fill, width)
+        reduce(fill, self.spans(width), threaded=len(self) * width >= _CELLS)
         return whole[0]
 
     def summarize(self, statistic: Callable[[Floats, Floats], S]) -> S:

@@ -114,7 +114,7 @@ def _stacked(columns: list[Floats]) -> Floats:
     from suffice.kernels.columns import ColumnSet
 
     source, out = ColumnSet(columns), np.empty((len(columns[0]), len(columns)))
-    Rows(out).each_span(lambda span: source.place(span, out), len(columns))
+    Rows(out).each_block(lambda _, span: source.place(span, out), len(columns))
     return out
 
 

@@ -21,7 +21,7 @@ class Elliptical(Vector):
 
     def _part(self, kept: list[int], centre: Floats, matrix: Floats, **rest: Any) -> Self:
         """A model of the variables `kept`, with this centre and matrix."""
-        names = [name for name, value in self.params.items() if np.ndim(value)]
+        names = list(self._arrays)
         columns = self._columns and [self._columns[index] for index in kept]
         changes = {names[0]: centre, names[1]: (matrix + matrix.T) / 2, "columns": columns}
         return type(self)(**self._arguments | changes | rest)

@@ -80,7 +80,8 @@ class MultivariateNormal(Elliptical):
         return self.mean, self.cov.diagonal()[:, None] if compact else self.cov
 
     def _from_normal_parts(self, mean: Floats, cov: Floats) -> Self:
-        return self.fill(mean=mean, cov=cov if self.structure == "full" else cov[:, 0])
+        cov = (cov + cov.T) / 2 if self.structure == "full" else np.diag(cov[:, 0])
+        return (self._filled if np.isfinite(cov).all() else self.fill)(mean=mean, cov=cov)
 
     @property
     def _bank_kind(self) -> Hashable:

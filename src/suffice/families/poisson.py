@@ -1,8 +1,10 @@
+from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
 from scipy.special import gammainc, gammaincc
 
+from suffice.banks.bank import Bank, Context
 from suffice.core.domains import NON_NEGATIVE
 from suffice.core.model import parameter
 from suffice.core.special import log_poisson
@@ -39,6 +41,14 @@ class Poisson(Discrete):
 
     def _score(self, stats: Tally) -> Score:
         return self._score_of(stats, [stats.mean - self.rate], [[-self.rate]])
+
+    def _bank(self, templates: Sequence[Any], context: Context) -> Bank | None:
+        from suffice.banks.poisson import PoissonBank
+        from suffice.banks.tables import fixed_length
+
+        if all(own == Poisson() for own in templates) and (length := fixed_length(context)):
+            return PoissonBank(templates, context, length)
+        return super()._bank(templates, context)
 
     def _information(self) -> Floats:
         return np.array([[self.rate]])

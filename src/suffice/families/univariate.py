@@ -169,13 +169,9 @@ class Univariate(Scalar):
         from suffice.banks.tables import CountBank
 
         leaves = [NewtonBank(template, context) for template in templates]
-        return (
-            CountBank(leaves, context)
-            if self._discrete
-            else leaves[0]
-            if len(leaves) == 1
-            else None
-        )
+        if self._discrete:
+            return CountBank(leaves, context)
+        return leaves[0] if len(leaves) == 1 else None
 
     def _expect(self, block: Rows, weights: Floats) -> Any:
         x, weights = block.values[block.exact], weights[block.exact]

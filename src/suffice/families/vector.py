@@ -30,13 +30,18 @@ class Vector(Distribution):
         return vars(self)["columns"]
 
     @property
+    def _arrays(self) -> dict[str, Floats]:
+        """The given parameters that have an entry or a line for each variable."""
+        return {name: own for name, own in self.params.items() if isinstance(own, np.ndarray)}
+
+    @property
     def _dimension(self) -> int | None:
         """The number of variables, if anything that is given implies it."""
-        sized = [value for value in self.params.values() if np.ndim(value)] or [self._columns]
-        return None if sized[0] is None else len(sized[0])
+        sized = next(iter(self._arrays.values()), self._columns)
+        return None if sized is None else len(sized)
 
     def _check(self) -> None:
-        lengths = {name: len(value) for name, value in self.params.items() if np.ndim(value)}
+        lengths = {name: len(value) for name, value in self._arrays.items()}
         if len(set(lengths.values())) > 1:
             raise ModelError(f"{type(self).__name__}'s parameters differ in length: {lengths}.")
         vars(self)["columns"] = checked_names(self._columns, min(lengths.values(), default=None))
@@ -58,7 +63,8 @@ class Vector(Distribution):
         return "table", self._dimension, self._columns, "numeric"
 
     def _like(self, other: Any) -> Self:
-        return self._with(columns=self._columns or other._layout[2])
+        columns = self._columns or other._layout[2]
+        return self if columns == self._columns else self._with(columns=columns)
 
     def _read(self, data: Data, weights: Data = None) -> Rows:
         return read_matrix(data, weights, self._columns, self._dimension)

@@ -88,10 +88,7 @@ class Labelled:
 
     def of_class(self, position: int) -> Rows:
         rows = self.cases((self.index == position) & (self.weights > 0))
-        if self.template._sequential:
-            return rows
-        rows.gaps = rows.gaps and len(rows) > 0
-        return informative(rows)[0]
+        return rows if self.template._sequential else informative(rows)[0]
 
     def among(self, classes: tuple[Symbol, ...]) -> "Labelled":
         """The same cases, by their positions among more classes."""

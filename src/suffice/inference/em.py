@@ -19,6 +19,9 @@ class Point:
 
     bank: Bank
     expected: Expected
+    #: What a search has made of it: `Bank.doubt` and `Bank.is_plain`.
+    doubt: float | None = None
+    is_plain: bool | None = None
 
     @property
     def loglik(self) -> float:

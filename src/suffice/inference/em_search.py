@@ -20,6 +20,8 @@ from suffice.inference.result import Options
 #: The steps of a first look at a start, and of the closer look that the best ones get.
 _SHORT, _LONG = 8, 120
 _MOST_ROUNDS, _MOST_BATCHES = 20, 4
+#: After so many starts, the search ends if the best is plainly right.
+_CHECKS = 2, 5
 #: Sorting a table of more cells would cost more than the search.
 _LARGEST_SORTED = 200_000
 #: What is left to gain, per row, when optima can be compared.
@@ -57,21 +59,30 @@ class Search:
         optima = self._from_starts(count, first)
         # Starts that all disagree suggest a better optimum still.
         for batch in range(1, 0 if self.restarts else int(min(affordable / count, _MOST_BATCHES))):
-            if len(optima) > 1 and self._merit(optima[1], _SAME) > self._merit(optima[0]):
+            agreed = len(optima) > 1 and self._merit(optima[1], _SAME) > self._merit(optima[0])
+            if agreed or self._is_plain(optima[0]):
                 break
             optima = self._ranked(optima + self._from_starts(count, None, batch * count))
         optima = self._rearranged(optima, count)
         if self.sample is self.rows:
             return optima[0].bank, optima[0].origin
         if count > 1 and self._take_in_surprises(optima[0].bank):
-            again = self._explore([run.bank.relaxed() for run in optima[:3]])
+            again = self._explore(self._begun(run.bank.relaxed() for run in optima[:3]))
             optima = self._rearranged(self._ranked(again + self._from_starts(count, None)), count)
         return (self._on_all_rows(optima).with_better_bounds(self.rows),) * 2
 
     def _from_starts(self, count: int, first: Bank | None, style: int = 0) -> list[Run]:
         self.progress.stage = f"{count} starts"
-        starts = [first or self._start(style), *[self._start(style + i) for i in range(1, count)]]
-        optima = self._explore(start for start in starts if start is not None)
+        starts, runs = [], []
+        for index in range(count):
+            starts.append(first if first and not index else self._start(style + index))
+            runs += self._begun(filter(None, starts[-1:]))
+            if len(starts) in _CHECKS and runs and not self.restarts:
+                for run in runs:
+                    run.advance(_SHORT, _ROUGH)
+                if self._is_plain((ranked := self._ranked(runs))[0]):
+                    return ranked[:1]
+        optima = self._explore(runs)
         if optima or style:
             return optima
         for start in filter(None, starts[:1]):
@@ -82,7 +93,7 @@ class Search:
         self.progress.stage = "rearranging"
         tries, stale = (count > 1) + (count > 10), 0
         for _ in range(_MOST_ROUNDS):
-            if stale == tries:
+            if stale == tries or self._is_plain(optima[0]):
                 break
             best = optima[0]
             with suppress(SufficeError):
@@ -90,7 +101,7 @@ class Search:
                     best.bank.neighbours(self.sample, self.rng), count + 4
                 )
                 nearby = chain(nearby, islice(best.bank.tightened(self.sample, self.rng), count))
-                optima = self._ranked(optima + self._explore(nearby, best))
+                optima = self._ranked(optima + self._explore(self._begun(nearby), best))
             stale = 0 if self._merit(optima[0]) > self._merit(best, _SAME) else stale + 1
         return optima
 
@@ -120,29 +131,37 @@ class Search:
     def _merit(self, run: Run, bonus: float = 0.0) -> tuple[bool, float]:
         """A sound solution beats any that has collapsed. Likelihoods count per row, not weight."""
         rows = run.rows
-        n = max(len(rows), rows.n) if rows is self.rows else len(rows)
-        return not run.flaw, run.loglik * (n / rows.n) - run.bank.doubt(n) + bonus
+        n = max(len(rows), run.n) if rows is self.rows else len(rows)
+        if run.point.doubt is None:
+            run.point.doubt = run.bank.doubt(n)
+        return not run.flaw, run.loglik * (n / run.n) - run.point.doubt + bonus
 
     def _ranked(self, runs: Iterable[Run]) -> list[Run]:
         return sorted(runs, key=self._merit, reverse=True)
 
-    def _explore(self, starts: Iterable[Bank], leader: Run | None = None) -> list[Run]:
-        """Look briefly at each start, and follow the most promising to their optima."""
-        runs = [Run(start, self.sample, True, self.progress) for start in starts]
-        runs = every = [run for run in runs if math.isfinite(run.loglik)]
-        rivals = [leader] if leader else []
+    def _begun(self, starts: Iterable[Bank]) -> list[Run]:
+        runs = (Run(start, self.sample, True, self.progress) for start in starts)
+        return [run for run in runs if math.isfinite(run.loglik)]
+
+    def _is_plain(self, run: Run) -> bool:
+        if run.point.is_plain is None:
+            sound = run.converged(_ROUGH) and not run.flaw
+            run.point.is_plain = sound and run.bank.is_plain(run.rows)
+        return run.point.is_plain
+
+    def _explore(self, runs: list[Run], leader: Run | None = None) -> list[Run]:
+        """Look briefly at each run, and follow the most promising to their optima."""
+        every, rivals = runs, [leader] if leader else []
         for steps, kept in (_SHORT, len(runs)), (3 * _SHORT, max(len(runs) // 2, 6)):
             runs = self._ranked(runs)[:kept]
             for run in runs:
                 if steps == _SHORT or self._may_overtake(run, rivals + runs[:1]):
                     run.advance(steps, _ROUGH)
-        if not leader and len(flawed := [run for run in every if run.flaw]) > max(
-            len(every) / 2, 2
-        ):
+        flawed = [] if leader else [run for run in every if run.flaw]
+        if len(flawed) > max(len(every) / 2, 2):
             self.notes[:] = [
-                f"In {len(flawed)} of {len(every)} starts, {flawed[0].flaw}. "
-                "This is the best of the "
-                "others, and the model may not suit the data."
+                f"In {len(flawed)} of {len(every)} starts, {flawed[0].flaw}. This is the best of "
+                "the others, and the model may not suit the data."
             ]
         followed: list[Run] = []
         for run in self._ranked(runs):

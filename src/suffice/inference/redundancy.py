@@ -26,8 +26,7 @@ def dependent_columns(cov: Floats, least: Floats) -> Mask:
             return flat
     except np.linalg.LinAlgError:
         pass
-    roots = factor_all(correlation[None], np.full(len(cov), _DEPENDENT), 0.0)[0][0]
-    return flat | (roots.diagonal() ** 2 < 1.001 * _DEPENDENT)
+    return flat | factor_all(correlation[None], np.full(len(cov), _DEPENDENT), 0.0).flat[0]
 
 
 @dataclass

@@ -40,12 +40,15 @@ def checked_start(template: Any, start: Any, rows: Any) -> Any:
     values = start._like(template).params
     if values.keys() != template.params.keys():
         raise ModelError(f"The start must be a filled {template.name}, not a {start.name}.")
-    filled = template.fill(**values)
+    if start._domains == template._domains:
+        filled = template._with(**{name: values[name] for name in template.blanks})
+        filled._check()
+    else:
+        filled = template.fill(**values)
     # A search cannot leave a limit of a domain, so it starts just inside.
     inside = {math.inf: 1e3, 0.0: 1e-9, 1.0: 1 - 1e-9}
-    filled = filled._with(
-        **{name: inside[values[name]] for name in filled._on_boundary(template.blanks)}
-    )
+    if edges := filled._on_boundary(template.blanks):
+        filled = filled._with(**{name: inside[values[name]] for name in edges})
     if (
         isinstance(rows, Rows)
         and filled._layout[0] == "table"

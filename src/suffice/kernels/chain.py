@@ -41,7 +41,7 @@ class Links(NamedTuple):
     def of(cls, matrix: Floats) -> "Links":
         k, count = len(matrix), -(-len(matrix) // SHORT)
         padded = aligned(count * SHORT, count * SHORT)
-        padded[:] = 0.0
+        padded.fill(0.0)
         padded[:k, :k] = matrix
         if count == 1:
             return cls(padded, ((0, k),))
@@ -63,11 +63,12 @@ class Chain(NamedTuple):
 
     @classmethod
     def of(cls, log_initial: Floats, transitions: Floats) -> "Chain":
-        targets, sources = np.nonzero(transitions.T)
+        targets, sources = transitions.T.nonzero()
         first = targets.searchsorted(np.arange(len(transitions) + 1))
-        logs, fragile = np.log(transitions[sources, targets]), transitions.min() < _WELL_CONNECTED
+        logs = np.log(transitions[sources, targets])
+        fragile = bool(np.count_nonzero(transitions < _WELL_CONNECTED))
         return cls(
-            np.array(log_initial), Links.of(transitions), first, sources.copy(), logs, bool(fragile)
+            np.array(log_initial), Links.of(transitions), first, sources.copy(), logs, fragile
         )
 
 

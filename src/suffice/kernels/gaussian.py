@@ -127,7 +127,9 @@ def mixture_moments(
     x: Floats, normals: Normals, log_priors: Floats, weights: Floats
 ) -> tuple[float, Floats, Floats, Floats]:
     """A mixture's log-likelihood, and `moments` under its responsibilities."""
-    joint = normals._replace(peaks=normals.peaks + log_priors)
+    joint = Normals(
+        normals.means, normals.whiteners, normals.peaks + log_priors, normals.precisions
+    )
     return _run(_MIXTURE, x, joint, weights[None], _NOTHING, _NOTHING)
 
 

@@ -25,11 +25,14 @@ class Composite(Distribution):
         return f"{self._children_field}[{index}]"
 
     def _nested(self, attribute: str) -> dict[str, Any]:
-        return {
-            f"{self._prefix(index)}.{name}": value
-            for index, child in enumerate(self._children)
-            for name, value in getattr(child, attribute, {}).items()
-        }
+        def gather() -> dict[str, Any]:
+            return {
+                f"{self._prefix(index)}.{name}": value
+                for index, child in enumerate(self._children)
+                for name, value in getattr(child, attribute, {}).items()
+            }
+
+        return self._cached(attribute, gather)
 
     def _irregular(self, blanks: Sequence[str]) -> dict[str, str]:
         found: dict[str, str] = {}
@@ -80,7 +83,7 @@ class Composite(Distribution):
             child._check()
         if not children:
             raise ModelError(f"{type(self).__name__} needs at least one model.")
-        vars(self)[self._children_field] = tuple(children)
+        vars(self).update({self._children_field: tuple(children)}, _cache={})
 
     def _count_free(self, filled: Self) -> int:
         own = sum(filled._n_free(name) for name in self._declared if vars(self)[name] is None)

@@ -1,5 +1,6 @@
 """What mixtures share with other models of a hidden state."""
 
+import operator
 from collections.abc import Hashable, Iterator, Sequence
 from itertools import islice
 from typing import Any, Self
@@ -63,7 +64,7 @@ class Latent(Composite):
     @property
     def _reader(self) -> Any:
         """The child that knows most about the data's form."""
-        return min(self._children, key=lambda child: repr(child._layout).count("None"))
+        return self._cached("reader", lambda: min(self._children, key=_open_settings))
 
     @property
     def _members_text(self) -> str:
@@ -113,7 +114,9 @@ class Latent(Composite):
 
     def _like(self, other: Any) -> Self:
         other = other._reader if isinstance(other, Latent) else other
-        return self._with(**{self._children_field: tuple(c._like(other) for c in self._children)})
+        children = tuple(child._like(other) for child in self._children)
+        same = all(map(operator.is_, children, self._children))
+        return self if same else self._with(**{self._children_field: children})
 
     def _read(self, data: Data, weights: Data = None) -> Rows:
         return self._reader._read(data, weights)
@@ -170,3 +173,7 @@ class Latent(Composite):
             except RowError as error:
                 raise RowError(error.problem, row) from None
         return None
+
+
+def _open_settings(model: Any) -> int:
+    return repr(model._layout).count("None")

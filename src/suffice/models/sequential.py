@@ -96,11 +96,15 @@ class Sequential(Distribution):
             initial is None and own["topology"] == "left-to-right" and not own["starts_stationary"]
         ):
             initial = np.eye(1, k)[0]
-        own.update(self._accept({"initial": initial}))
+        if initial is not own["initial"]:
+            own.update(self._accept({"initial": initial}))
 
     def _pattern(self, k: int) -> Floats:
         """Each transition's held value, or NaN, from the settings."""
-        own, ahead = vars(self), np.arange(k) - np.arange(k)[:, None]
+        own = vars(self)
+        if own["topology"] == "ergodic" and not (own["absorbing"] or own["held"]):
+            return np.full((k, k), np.nan)
+        ahead = np.arange(k) - np.arange(k)[:, None]
         masks = {
             "ergodic": ahead == ahead,
             "left-to-right": (ahead >= 0) & (ahead <= 1 + own["skips"]),
