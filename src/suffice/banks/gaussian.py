@@ -204,7 +204,7 @@ class GaussianBank(Bank):
     def flaws(self) -> list[str | None]:
         if not (np.count_nonzero(self.flat) or np.count_nonzero(self.empty)):
             return super().flaws()
-        flat = self.flat & ~self.spread.degenerate
+        flat: Any = self.flat & ~self.spread.degenerate
         return [
             EMPTY if empty else self._collapse(int(own.argmax())) if collapsed else None
             for empty, collapsed, own in zip(self.empty, flat.any(axis=1), flat, strict=True)

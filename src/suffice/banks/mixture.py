@@ -38,7 +38,8 @@ class LatentBank(Bank):
         self.singular = inner.singular
         self.width, self.rugged = inner.width, inner.size > 1 or inner.rugged
         #: For each member, the first that has the same template.
-        self.kinds = list(map({}.setdefault, members, count())) if template.blanks else []
+        firsts: dict[Any, int] = {}
+        self.kinds = list(map(firsts.setdefault, members if template.blanks else (), count()))
         #: The share of the rows that each member has.
         self.shares = np.full(inner.size, 1 / inner.size)
 

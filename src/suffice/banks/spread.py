@@ -82,7 +82,8 @@ class Spread:
         if structure == "spherical":
             variances[:], rounding[:] = variances.mean(), rounding.min()
         constant = variances <= rounding
-        variances = np.where(constant, np.where(means == 0, 1.0, means * means), variances)
+        if np.count_nonzero(constant):
+            variances = np.where(constant, np.where(means == 0, 1.0, means * means), variances)
         degenerate = constant
         if structure == "full":
             judged = cov if local is None else local
@@ -95,7 +96,7 @@ class Spread:
         cautions = [
             f"The covariance is singular: {describe_column(columns, index)} is "
             + ("constant." if constant[index] else "a linear function of the columns before it.")
-            for index in np.flatnonzero(degenerate)[:3].tolist()
+            for index in degenerate.nonzero()[0][:3].tolist()
         ]
         return cls(means, variances, floors, degenerate, cautions)
 

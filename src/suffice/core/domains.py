@@ -32,6 +32,8 @@ class Domain:
 
     def accept(self, name: str, value: Any) -> Any:
         """Return `value` in its stored form, or raise ModelError."""
+        if type(value) is float and self._holds(value):
+            return value
         if isinstance(value, np.ndarray) and value.ndim == 0:
             value = value.item()
         if not (isinstance(value, float | Real) and (self._holds(value) or value in self.edges)):

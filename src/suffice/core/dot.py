@@ -1,5 +1,7 @@
 """The weighted sum behind every statistic."""
 
+from contextlib import suppress
+
 import numpy as np
 
 from suffice.core.types import Floats
@@ -33,11 +35,23 @@ def total(weights: Floats) -> float:
 def dot(values: Floats, weights: Floats) -> float:
     if len(values) <= _PIECE:
         return float(values.dot(weights))
-    end = len(values) - len(values) % _PIECE
-    stacked = weights[:_PIECE] if are_ones(weights) else weights[:end].reshape(-1, _PIECE)
-    pieces = np.vecdot(values[:end].reshape(-1, _PIECE), stacked)
-    return sum(pieces.tolist(), float(values[end:].dot(weights[end:])))
+    # A short run of ones stays in the nearest cache.
+    piece = _PIECE // 8 if (plain := are_ones(weights)) else _PIECE
+    end = len(values) - len(values) % piece
+    stacked = weights[:piece] if plain else weights[:end].reshape(-1, piece)
+    pieces = np.vecdot(values[:end].reshape(-1, piece), stacked)
+    return float(pieces.sum() + values[end:].dot(weights[end:]))
 
 
 def dot_of_squares(values: Floats, weights: Floats) -> float:
     return dot(values, values if are_ones(weights) else values * weights)
+
+
+def dot_of_logs(values: Floats, weights: Floats) -> float:
+    """Unweighted values are multiplied eight at a time first, unless that would lose a digit."""
+    if len(values) > _PIECE and are_ones(weights):
+        end = len(values) - len(values) % 8
+        with suppress(FloatingPointError), np.errstate(over="raise", under="raise"):
+            products = np.multiply.reduce(values[:end].reshape(8, -1))
+            values = np.append(products, values[end:])
+    return dot(np.log(values), weights[: len(values)])

@@ -110,8 +110,9 @@ class Model(_Declared):
     def fill(self, **values: Any) -> Self:
         """Return a copy with its blanks filled. Parameters that are already given stay."""
         params = self.params
-        if unknown := values.keys() - params.keys():
-            raise ModelError(f"{self!r} has no parameter {min(unknown)}; it has {list(params)}.")
+        if not values.keys() <= params.keys():
+            unknown = min(values.keys() - params.keys())
+            raise ModelError(f"{self!r} has no parameter {unknown}; it has {list(params)}.")
         model = self._with(**self._accept({k: v for k, v in values.items() if params[k] is None}))
         model._check()
         return model
@@ -128,9 +129,10 @@ class Model(_Declared):
     def _with(self, **values: Any) -> Self:
         """A copy with fields replaced and nothing checked, for solvers' inner loops."""
         model = object.__new__(type(self))
-        vars(model).update(vars(self), **values)
-        vars(model).pop("_scorer", None)
-        vars(model).pop("_cache", None)
+        fields = vars(model)
+        fields.update(vars(self), **values)
+        fields.pop("_scorer", None)
+        fields.pop("_cache", None)
         return model
 
     def _cached(self, key: Hashable, compute: Callable[[], T]) -> T:

@@ -1,7 +1,7 @@
 """Searches along one dimension that need no derivatives."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Literal
 
 import numpy as np
@@ -9,6 +9,8 @@ import numpy as np
 from suffice.core.types import Floats, Ints, Mask
 
 _GOLDEN = (3 - math.sqrt(5)) / 2
+#: Between closer points, rounding would bend the polynomial through them.
+_CLOSEST = 2e-3
 
 
 def first_true(
@@ -83,13 +85,52 @@ def peak(
     return middle
 
 
-def smooth_peak(height: Callable[[float], float], low: float, middle: float, high: float) -> float:
-    """As `peak`, to four digits only, but in far fewer steps where parabolas fit."""
-    from scipy.optimize import minimize_scalar
+def smooth_peak(
+    height: Callable[[float], float], known: Iterable[float]
+) -> tuple[float, list[float]]:
+    """As `peak`, in far fewer steps where polynomials fit; and the points that the last one fitted.
 
-    options = {"xatol": 1e-4 * (high - low)}
-    found = minimize_scalar(lambda x: -height(x), bounds=(low, high), options=options).x
-    return max(float(found), middle, key=height)
+    The highest of the points `known` must lie between others, about 1 away. Where the function is
+    not smooth, no points are returned.
+    """
+    heights = {x: height(x) for x in known}
+    for _ in range(20):
+        best = max(heights, key=heights.__getitem__)
+        low = max((x for x in heights if x < best), default=best)
+        high = min((x for x in heights if x > best), default=best)
+        nodes = sorted(heights, key=lambda x: abs(x - best))[:5]
+        curve, top = Interpolant(nodes, [heights[x] for x in nodes]), best
+        for _ in range(4):
+            slope, bend = curve.derivatives(top)
+            top = top - slope / bend if bend < 0 else math.nan
+        if not low < top < high:
+            top = best + _GOLDEN * (low - best if best - low > high - best else high - best)
+        elif sum(abs(x - top) < 2 * _CLOSEST for x in nodes) > 1:
+            return top, nodes
+        elif abs(top - (nearest := min(nodes, key=lambda x: abs(x - top)))) < _CLOSEST:
+            top = nearest + math.copysign(_CLOSEST, top - nearest)
+        if top in heights or not math.isfinite(value := height(top)):
+            break
+        heights[top] = value
+    return peak(height, low, best, high), []
+
+
+class Interpolant:
+    """The polynomial through some points, in Newton's form."""
+
+    def __init__(self, nodes: Sequence[float], values: Sequence[float]) -> None:
+        self.nodes, self.terms = nodes, (terms := list(values))
+        for order in range(1, len(nodes)):
+            for i in range(len(nodes) - 1, order - 1, -1):
+                terms[i] = (terms[i] - terms[i - 1]) / (nodes[i] - nodes[i - order])
+
+    def derivatives(self, x: float) -> tuple[float, float]:
+        """The first and the second."""
+        value = slope = bend = 0.0
+        for node, term in zip(reversed(self.nodes), reversed(self.terms), strict=True):
+            step = x - node
+            value, slope, bend = value * step + term, slope * step + value, bend * step + 2 * slope
+        return slope, bend
 
 
 def root_near_zero(residual: Callable[[float], float], reach: float) -> float | None:

@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from suffice.core.dot import are_ones, dot, dot_of_squares, total
+from suffice.core.dot import are_ones, dot, dot_of_logs, dot_of_squares, total
 from suffice.core.special import log_gap
 from suffice.core.types import Floats
 
@@ -165,13 +165,17 @@ class Centred:
         raise NotImplementedError
 
     @classmethod
+    def _total_potential(cls, x: Floats, weights: Floats) -> float:
+        return dot(cls.potential(x), weights)
+
+    @classmethod
     def of(cls, x: Floats, weights: Floats) -> Self:
         n = total(weights)
         if n == 0:
             return cls(0.0, 1.0, 0.0)
         mean = dot(x, weights) / n
         level = float(cls.potential(np.float64(mean)))
-        spread = dot(cls.potential(x), weights) / n - level
+        spread = cls._total_potential(x, weights) / n - level
         if not _SURVIVES * max(abs(level), cls.least_level) < abs(spread) < math.inf:
             spread = dot(cls.divergence(x, mean), weights) / n
         return cls(n, mean, abs(spread))
@@ -193,6 +197,10 @@ class LogMoments(Centred):
     """The mean, with log(mean) − mean(log x) as its spread."""
 
     potential, least_level = np.log, 1.0
+
+    @classmethod
+    def _total_potential(cls, x: Floats, weights: Floats) -> float:
+        return dot_of_logs(x, weights)
 
     @staticmethod
     def divergence(x: Any, centre: float) -> Any:
@@ -252,8 +260,8 @@ class Sample:
         # The margin absorbs rounding in the running sum, so that weights equal repeated rows.
         shares = np.multiply.outer([1 - 1e-13, 1 + 1e-13], shares)
         if are_ones(self.weights) or self.weights.min() == self.weights.max():
-            ordered = np.sort(self.values)
-            places = np.ceil(shares * len(ordered)).astype(np.intp) - 1
+            places = np.ceil(shares * len(self.values)).astype(np.intp) - 1
+            ordered = _in_order_at(self.values, places)
         else:
             order = self.values.argsort()
             ordered, cumulative = self.values[order], self.weights[order].cumsum()
@@ -267,6 +275,16 @@ class Sample:
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}(n={self.n:g}, {len(self.values)} values)"
+
+
+def _in_order_at(values: Floats, places: Any) -> Floats:
+    """A copy that is as if sorted at these places. For one place or two in a row, no more is."""
+    first, last = (places.min(), places.max()) if len(values) > 2000 else (0, len(values))
+    if not 0 < last <= min(first + 1, len(values) - 1):
+        return np.sort(values)
+    ordered = np.partition(values, last)
+    ordered[last - 1] = ordered[:last].max()
+    return ordered
 
 
 class Tally(Sample):

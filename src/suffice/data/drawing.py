@@ -41,3 +41,8 @@ def in_blocks(
 
     reduce(fill, list(zip(spans, rng.integers(2**63, size=(count, 2)), strict=True)))
     return result
+
+
+def open_uniforms(rng: np.random.Generator, n: int) -> Floats:
+    """Never 0, whose quantile may be infinite."""
+    return np.maximum(rng.random(n), 2.0**-54)

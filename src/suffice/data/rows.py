@@ -1,14 +1,14 @@
 """Data after intake: float arrays, cut into blocks for the reduce."""
 
 import math
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import numpy as np
 
 from suffice.core.caching import cached_property
-from suffice.core.dot import ones
+from suffice.core.dot import LONGEST_BLOCK, ones
 from suffice.core.types import Floats, Ints, Weights
 from suffice.data.reduce import reduce
 
@@ -18,6 +18,8 @@ S = TypeVar("S")
 _BLOCK = 32_768
 #: Wide rows make shorter blocks, of about this many numbers. Less work than this is not threaded.
 _CELLS, _SHORTEST = 262_144, 1024
+#: As a width: a few sums of one column, so quick that shorter blocks would only queue for the GIL.
+_SUMS = 0
 
 # Until it has freed one large array, glibc returns each block's temporaries to the system and
 # faults them in again, which makes a pass four times slower.
@@ -262,10 +264,13 @@ class Rows:
 
     def spans(self, width: int) -> list[slice]:
         """Blocks of equal length, for work that holds `width` numbers per row."""
-        count = -(-len(self) // min(max(_CELLS // width, _SHORTEST), _BLOCK))
-        # Once there are enough for the threads, longer blocks mean fewer waits for the GIL.
-        longest = _BLOCK * (4 if width < 4 and self.dimension == 1 else 1)
-        count = max(min(count, 8), count // 4, -(-len(self) // longest))
+        if width == _SUMS:
+            count = max(-(-len(self) // LONGEST_BLOCK), 2)
+        else:
+            count = -(-len(self) // min(max(_CELLS // width, _SHORTEST), _BLOCK))
+            # Once there are enough for the threads, longer blocks mean fewer waits for the GIL.
+            longest = _BLOCK * (4 if width < 4 and self.dimension == 1 else 1)
+            count = max(min(count, 8), count // 4, -(-len(self) // longest))
         # An even number of blocks keeps two or more threads equally busy.
         size = max(-(-len(self) // max(count + count % 2 * (count > 1), 1)), 1)
         return [slice(start, start + size) for start in range(0, len(self) or 1, size)]
@@ -277,20 +282,24 @@ class Rows:
         return [self[span] for span in self.spans(width)]
 
     def _is_small(self, width: int) -> bool:
-        return self.is_block or (len(self) <= _BLOCK and len(self) * width <= _CELLS)
+        longest = _CELLS if width == _SUMS else _BLOCK
+        return self.is_block or (len(self) <= longest and len(self) * width <= _CELLS)
+
+    def _shared(self, work: Callable[[Any], S], parts: Sequence[Any], width: int) -> S:
+        return reduce(work, parts, threaded=len(self) * max(width, 1) >= _CELLS)
 
     def reduce(self, statistic: Callable[["Rows"], S], width: int = 1) -> S:
         """Merge a statistic of each block."""
         if self._is_small(width):
             return statistic(self)
-        return reduce(statistic, self.blocks(width), threaded=len(self) * width >= _CELLS)
+        return self._shared(statistic, self.blocks(width), width)
 
     def reduce_spans(self, statistic: Callable[["Rows", slice], S], width: int) -> S:
         """As `reduce`, for a statistic that also needs to know where its block lies."""
         if self._is_small(width):
             return statistic(self, slice(None))
         located = list(zip(self.blocks(width), self.spans(width), strict=True))
-        return reduce(lambda pair: statistic(*pair), located, threaded=len(self) * width >= _CELLS)
+        return self._shared(lambda pair: statistic(*pair), located, width)
 
     def each_block(self, work: Callable[["Rows", slice], object], width: int = 1) -> None:
         """Share among the threads some work that writes its own results."""
@@ -311,9 +320,10 @@ class Rows:
             whole[0][span] = part
             return 0
 
-        reduce(fill, self.spans(width), threaded=len(self) * width >= _CELLS)
+        self._shared(fill, self.spans(width), width)
         return whole[0]
 
     def summarize(self, statistic: Callable[[Floats, Floats], S]) -> S:
         """Merge a statistic of each block's values and weights."""
-        return self.reduce(lambda block: statistic(block.values, block.weights), self.dimension)
+        width = self.dimension if self.dimension > 1 else _SUMS
+        return self.reduce(lambda block: statistic(block.values, block.weights), width)

@@ -13,6 +13,7 @@ from suffice.data.censored import Censored
 from suffice.data.rows import Rows
 
 Columns = tuple[str, ...] | None
+_FEW = 20_000
 
 
 def column_names(data: Data) -> Columns:
@@ -28,8 +29,12 @@ def column_names(data: Data) -> Columns:
 def column_keys(data: Data) -> tuple[Any, ...]:
     if type(data).__name__ == "LazyFrame":
         raise DataError("A lazy frame has no rows yet. Use its collect(), or sf.scan on its files.")
-    keys = data if isinstance(data, Mapping) else getattr(data, "column_names", None)
-    return tuple(getattr(data, "columns", ()) if keys is None else keys)
+    if isinstance(data, Mapping):
+        return tuple(data)
+    keys = (
+        data.column_names if hasattr(type(data), "column_names") else getattr(data, "columns", ())
+    )
+    return tuple(keys.tolist() if hasattr(keys, "tolist") else keys)
 
 
 def columns_of(data: Data) -> dict[str, Data]:
@@ -53,7 +58,7 @@ def describe_column(columns: Columns, index: int) -> str:
 
 def select(data: Data, columns: Columns, dimension: int | None) -> list[Data] | np.ndarray:
     """A list of a frame's columns, matched by name if the model has names; or a matrix."""
-    if columns and np.ndim(getattr(data, "index", 0)) == 1 and getattr(data, "ndim", 0) == 1:
+    if columns and getattr(data, "ndim", 0) == 1 and np.ndim(getattr(data, "index", 0)) == 1:
         # A pandas row carries its columns' names.
         data = dict(data) if set(columns) <= set(map(str, data.index[:100_000])) else data
     if isinstance(data, Mapping) and not any(
@@ -91,10 +96,12 @@ def in_column(error: RowError, columns: Columns, index: int) -> RowError:
 
 def read_matrix(data: Data, weights: Data, columns: Columns, dimension: int | None) -> Rows:
     """Every row of a numeric table in its place, with NaN in missing cells."""
-    found = select(data, columns, dimension)
+    # Taking a frame's columns one by one is the longer way for few rows.
+    whole = whole_frame(data, columns) if _is_pandas(data) and len(data) < _FEW else None
+    found = select(data if whole is None else whole, columns, dimension)
     if isinstance(found, list) or found.dtype.kind not in "fiub":
         found = _stacked(_numeric(found if isinstance(found, list) else found.T, columns))
-    values = np.ascontiguousarray(found, dtype=float)
+    values = by_rows(found)
     rows = Rows(values, None if weights is None else as_weights(weights, len(values)))
     # One quick pass clears the usual case. The sum of squares is NaN or huge in any other.
     with np.errstate(all="ignore"):
@@ -105,6 +112,26 @@ def read_matrix(data: Data, weights: Data, columns: Columns, dimension: int | No
         rows = Rows(values, rows.given_weights, gaps=bool(np.isnan(values).any()))
         refuse_cells(rows, abs(values) >= LARGEST, columns, f"is beyond the limit of ±{LARGEST:g}")
     return rows
+
+
+def _is_pandas(data: Data) -> bool:
+    return hasattr(type(data), "iloc") and data.ndim == 2
+
+
+def whole_frame(data: Data, columns: Columns) -> np.ndarray | None:
+    """The numbers of a pandas frame that has just these columns, in this order; or None."""
+    if not _is_pandas(data) or columns not in (None, column_names(data)):
+        return None
+    values = data.to_numpy()
+    return values if values.dtype.kind in "fiub" else None
+
+
+def by_rows(values: np.ndarray) -> Floats:
+    """Floats that lie row after row, as kernels read them."""
+    by_columns = values.ndim == 2 and values.strides[0] == 8 < values.strides[1]
+    if by_columns and values.dtype == float and len(values) >= _FEW:
+        return _stacked(list(values.T))
+    return np.ascontiguousarray(values, dtype=float)
 
 
 def _stacked(columns: list[Floats]) -> Floats:
@@ -119,22 +146,26 @@ def _stacked(columns: list[Floats]) -> Floats:
 
 
 def unchecked_columns(data: Data, columns: Columns, dimension: int | None) -> list[Floats] | None:
-    """As `unchecked`, for a frame of numbers, whose columns are left where they are."""
+    """As `unchecked`, for numbers that lie column by column, and are left where they are."""
+    if unchecked(data, dimension) is not None and data.strides[0] == data.itemsize:
+        return list(data.T)
     if not column_names(data):
         return None
     found = list(map(as_array, select(data, columns, dimension)))
     return found if all(own.dtype.kind in "fiub" and own.ndim == 1 for own in found) else None
 
 
-def unchecked(data: Data, dimension: int | None = None) -> Rows | None:
+def unchecked(data: Data, dimension: int | None = None, single: bool = False) -> Rows | None:
     """A plain matrix as rows that nobody has looked at, or None for any other data.
 
     Checking a large table takes as long as a quick pass over it. A caller whose result cannot be
     finite unless every cell is may try this first, and use `read_matrix` if it is not. The matrix
-    keeps its layout, so that a kernel's copy of each block is made in cache.
+    keeps its layout, and with `single` its precision, so that each block is converted in cache.
     """
-    plain = type(data) is np.ndarray and data.dtype == float and data.ndim == 2 and data.size
-    return Rows(data) if plain and dimension in (None, data.shape[1]) else None
+    plain = type(data) is np.ndarray and data.ndim == 2 and data.size
+    if plain and (data.dtype == float or (single and data.dtype == np.float32)):
+        return Rows(data) if dimension in (None, data.shape[1]) else None
+    return None
 
 
 def _sum_of_squares(values: Floats) -> float:

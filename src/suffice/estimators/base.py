@@ -10,6 +10,7 @@ from suffice.core.errors import DataError
 from suffice.core.types import Data, Floats, Seed
 from suffice.data.arrays import as_array
 from suffice.data.streams.sources import as_stream, is_stream
+from suffice.data.tables import column_keys, whole_frame
 from suffice.inference.class_moments import aligned_sum, class_moments, read_table_of_classes
 from suffice.inference.classification import Labelled
 
@@ -20,33 +21,38 @@ _AS_FLOATS = {"dtype": np.float64, "ensure_all_finite": False}
 class Shell(BaseEstimator):
     """An estimator of dense numeric tables in which NaN is a missing cell."""
 
+    n_features_in_: int
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags
 
     def _table(self, X: Data, *, fitting: bool = False) -> Floats:
+        # scikit-learn's own checks take longer than a small fit or prediction does.
+        values, names = _plain(X)
+        if values is not None and fitting:
+            self.n_features_in_ = values.shape[1]
+            self._name_features(names)
+            return values
+        known = values is not None and "model_" in vars(self)
+        if known and (names, values.shape[1]) == (self._columns, self.n_features_in_):
+            return values
         if not fitting:
-            # scikit-learn's own checks take longer than a small prediction does.
-            plain = type(X) is np.ndarray and X.dtype == float and X.ndim == 2 and len(X)
-            if (
-                plain
-                and "model_" in vars(self)
-                and self._columns is None
-                and X.shape[1] == self.n_features_in_
-            ):
-                return X
             check_is_fitted(self)
         return validate_data(self, X, reset=fitting, **_AS_FLOATS)
+
+    def _name_features(self, names: tuple[str, ...] | None) -> None:
+        self.__dict__.pop("feature_names_in_", None)
+        if names is not None:
+            self.feature_names_in_ = np.array(names, object)
 
     def _source(self, X: Data, **extras: Data) -> tuple[Any, ...]:
         """The table to fit, then its labels or weights; None for those that a stream now holds."""
         if not is_stream(X):
             return self._table(X, fitting=True), *extras.values()
         stream = as_stream(X, True, **extras)
-        self.__dict__.pop("feature_names_in_", None)
-        if stream.names is not None:
-            self.feature_names_in_ = np.array(stream.names, object)
+        self._name_features(stream.names)
         return stream, *[None] * len(extras)
 
     def _more(self, X: Data, **extras: Data) -> tuple[Any, ...]:
@@ -61,11 +67,23 @@ class Shell(BaseEstimator):
     def _check_width(self, dimension: int, first: bool) -> None:
         if not first and dimension != self.n_features_in_:
             raise DataError(f"The earlier rows had {self.n_features_in_} columns, not {dimension}.")
-        self.n_features_in_: int = dimension
+        self.n_features_in_ = dimension
 
     @property
     def _columns(self) -> tuple[str, ...] | None:
         return tuple(self.feature_names_in_) if hasattr(self, "feature_names_in_") else None
+
+
+def _plain(X: Data) -> tuple[Any, tuple[str, ...] | None]:
+    """A matrix or a pandas frame of floats, and its names; or None, if it has to be checked."""
+    names = None
+    if type(X) is not np.ndarray:
+        if (values := whole_frame(X, None)) is None:
+            return None, None
+        X, names = values, column_keys(X)
+        if set(map(type, names)) != {str} or len(set(names)) < len(names):
+            return None, None
+    return X if X.dtype in (np.float64, np.float32) and X.ndim == 2 and X.size else None, names
 
 
 def as_seed(random_state: Any) -> Seed:
@@ -121,7 +139,8 @@ def checked_labels(estimator: Any, y: Data) -> Any:
         )
     if isinstance(y, str):
         raise DataError(f"Give the classes themselves: only a stream takes the name {y!r}.")
-    y = column_or_1d(as_array(y), warn=True)
+    if (y := as_array(y)).ndim != 1 or y.dtype.kind == "c":
+        y = column_or_1d(y, warn=True)
     if y.dtype.kind == "f" and (wrong := ~np.isfinite(y) | (y != np.floor(y))).any():
         raise DataError(
             f"Unknown label type: y must hold classes, not continuous values such as {y[wrong][0]}."

@@ -210,14 +210,33 @@ class SelectBySeparability(SelectorMixin, Supervised):
         if not (wanted is None or (isinstance(wanted, int | np.integer) and 1 <= wanted <= d)):
             raise ModelError(f"n_features must be a whole number from 1 to {d}, not {wanted!r}.")
         chosen = select_forward(stats, min(d, len(labelled.rows)))
-        rest = np.setdiff1d(np.arange(d), chosen.order)
+        rest = np.delete(np.arange(d), chosen.order)
         self.order_ = np.append(chosen.order, rest[(-chosen.alone[rest]).argsort(kind="stable")])
         self.scores_, self.separation_ = chosen.alone, chosen.together
-        self.error_curve_ = curve = error_curve(stats, first_rows(labelled), len(chosen.order))
-        fewest = int((curve <= curve.min() + 1e-12).argmax()) + 1 if len(curve) else 1
-        self.n_features_, self.ranking_ = wanted or fewest, self.order_.argsort() + 1
+        self.__dict__.pop("error_curve_", None)
+        self._folding = stats, first_rows(labelled), len(chosen.order)
+        if wanted is None:
+            curve = self.error_curve_
+            wanted = int((curve <= curve.min() + 1e-12).argmax()) + 1 if len(curve) else 1
+        self.n_features_, self.ranking_ = wanted, self.order_.argsort() + 1
         self.support_ = self.ranking_ <= self.n_features_
         return self
+
+    def __getattr__(self, name: str) -> Any:
+        # With the number of features given, the curve is not needed, and takes most of the time.
+        if name == "error_curve_" and "_folding" in vars(self):
+            self._draw_curve()
+        return object.__getattribute__(self, name)
+
+    def _draw_curve(self) -> None:
+        if folding := vars(self).get("_folding"):
+            self.error_curve_ = error_curve(*folding)
+            self.__dict__.pop("_folding", None)
+
+    def __getstate__(self) -> Any:
+        """A copy has the curve, and not the rows behind it."""
+        self._draw_curve()
+        return super().__getstate__()
 
     def _get_support_mask(self) -> Any:
         check_is_fitted(self)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import cache
 
 import numpy as np
 from numpy.polynomial.hermite_e import hermeval
@@ -118,6 +119,7 @@ def _cross_validated(
     def width(step: float) -> Floats:
         return np.maximum(guess * 2.0**step, least)
 
+    @cache
     def score(step: float) -> float:
         density = Reflected(values, weights, width(step), bounds)
         logs = Rows(points).map(lambda block: density.logpdf(block.values), 256)
@@ -131,4 +133,4 @@ def _cross_validated(
             return width(best)
         step = best + (1 if best == max(scores) else -1)
         scores[step] = score(step)
-    return width(smooth_peak(score, best - 1, best, best + 1))
+    return width(smooth_peak(score, scores)[0])

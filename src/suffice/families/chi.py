@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from suffice.core.domains import SCALE
+from suffice.core.dot import dot_of_logs, dot_of_squares, total
 from suffice.core.model import parameter
 from suffice.core.statistics import LogMoments
 from suffice.core.types import Floats
@@ -44,9 +45,12 @@ class _Chi(Transformed):
         return np.log(2 * x)
 
     def _summarize(self, x: Floats, weights: Floats) -> Mapped:
-        squares = LogMoments.of(x * x, weights)
-        mean_log = (np.log(squares.mean) - squares.spread) / 2
-        return Mapped(squares, squares.n * (math.log(2) + float(mean_log)))
+        # With the shape held, raw sums lose no digit that matters, and need no array of squares.
+        if not (n := total(weights)):
+            return super()._summarize(x, weights)
+        square, mean_log = dot_of_squares(x, weights) / n, dot_of_logs(x, weights) / n
+        spread = float(np.log(square)) - 2 * mean_log
+        return Mapped(LogMoments(n, square, max(spread, 0.0)), n * (math.log(2) + mean_log))
 
     def _moments(self) -> tuple[float, ...]:
         half = self._dimensions / 2

@@ -240,6 +240,10 @@ class Distribution(Model):
         """The sufficient statistic of exact values."""
         raise NotImplementedError
 
+    def _statistic_of(self, rows: Rows) -> Any:
+        """As much of `_summarize` of all the rows as `_estimate` and `_assess` read."""
+        return rows.summarize(self._summarize)
+
     def _estimate(self, stats: Any) -> Self | None:
         """The maximum-likelihood model, where a formula gives it for these blanks."""
         return None

@@ -4,9 +4,11 @@ from typing import Any, Self
 import numpy as np
 
 from suffice.core.domains import SCALE
+from suffice.core.dot import dot
 from suffice.core.model import parameter
 from suffice.core.statistics import Moments, Score
 from suffice.core.types import Floats
+from suffice.data.rows import Rows
 from suffice.data.support import NON_NEGATIVE_REALS
 from suffice.families.continuous import Continuous
 
@@ -42,6 +44,9 @@ class Exponential(Continuous):
 
     def _to_scipy(self, stats: Any) -> Any:
         return stats.expon(scale=1 / self.rate)
+
+    def _statistic_of(self, rows: Rows) -> Moments:
+        return Moments(rows.n, rows.summarize(dot) / rows.n, math.nan)
 
     def _estimate(self, stats: Moments) -> Self:
         return self.fill(rate=1 / stats.mean if stats.mean else math.inf)

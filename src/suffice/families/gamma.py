@@ -1,13 +1,16 @@
 import math
+from collections.abc import Sequence
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 from scipy.special import gammainc, gammaincc, gammainccinv, gammaincinv
 
 from suffice.core.domains import POSITIVE, SCALE
+from suffice.core.information import Covariance
 from suffice.core.model import parameter
 from suffice.core.special import digamma_gap, log_poisson, trigamma_gap
-from suffice.core.statistics import LogMoments, Score
+from suffice.core.statistics import LogMoments, Moments, Score
 from suffice.core.types import Floats
 from suffice.data.support import POSITIVE_REALS
 from suffice.families.continuous import Continuous
@@ -51,12 +54,20 @@ class Gamma(Continuous):
     def _to_scipy(self, stats: Any) -> Any:
         return stats.gamma(self.shape, scale=self.scale)
 
+    def _mean_loglik(self, stats: LogMoments) -> float:
+        return self._logpdf(stats.mean) - (self.shape - 1) * stats.spread
+
+    def _assess(self, stats: LogMoments, blanks: Sequence[str]) -> tuple[float, Covariance]:
+        return stats.n * self._mean_loglik(stats), partial(self._covariance_at, stats, blanks)
+
+    def _covariance_at(self, stats: LogMoments, blanks: Sequence[str]) -> Floats:
+        return self._covariance(self._score(stats), blanks)
+
     def _score(self, stats: LogMoments) -> Score:
         a, ratio = self.shape, stats.mean / self.scale / self.shape
-        value = self._logpdf(stats.mean) - (a - 1) * stats.spread
         by_shape = a * (np.log(ratio) - stats.spread + digamma_gap(a))
         hessian = [[by_shape - a - a * a * trigamma_gap(a), -a], [-a, -a * ratio]]
-        return Score.of(stats.n, value, [by_shape, a * (ratio - 1)], hessian)
+        return Score.of(stats.n, self._mean_loglik(stats), [by_shape, a * (ratio - 1)], hessian)
 
     def _information(self) -> Floats:
         return np.full((2, 2), self.shape) + np.diag([0.5, 0.0])
@@ -65,6 +76,12 @@ class Gamma(Continuous):
         if self.blanks == ("shape",):
             return [self.fill(shape=stats.mean / self.scale * math.exp(-stats.spread) + 0.5)]
         return list(super()._starts(stats))
+
+    def _with_moments(self, sample: Moments) -> Self | None:
+        if len(self.blanks) < 2:
+            return None
+        scale = sample.var / sample.mean
+        return self.fill(shape=sample.mean / scale, scale=scale) if scale else None
 
     def _estimate(self, stats: LogMoments) -> Self | None:
         if self.blanks == ("shape",):

@@ -5,7 +5,7 @@ import numpy as np
 from scipy.special import erfcx, log_ndtr, ndtri
 
 from suffice.core.domains import POSITIVE, SCALE
-from suffice.core.dot import dot
+from suffice.core.dot import dot_of_logs
 from suffice.core.model import parameter
 from suffice.core.special import LOG_2PI, log1mexp
 from suffice.core.statistics import ReciprocalMoments, Score
@@ -63,7 +63,7 @@ class InverseGaussian(Continuous):
         return stats.invgauss(self.mean / self.shape, scale=self.shape)
 
     def _summarize(self, x: Floats, weights: Floats) -> Mapped:
-        return Mapped(ReciprocalMoments.of(x, weights), -1.5 * dot(np.log(x), weights))
+        return Mapped(ReciprocalMoments.of(x, weights), -1.5 * dot_of_logs(x, weights))
 
     def _estimate(self, stats: Mapped) -> Self:
         mean = self.mean or stats.transformed.mean

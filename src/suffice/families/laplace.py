@@ -9,6 +9,7 @@ from suffice.core.dot import dot
 from suffice.core.model import parameter
 from suffice.core.statistics import Sample, Score
 from suffice.core.types import Floats
+from suffice.data.medians import around_median
 from suffice.data.rows import Rows
 from suffice.families.location_scale import LocationScale
 from suffice.families.univariate import Threshold
@@ -41,6 +42,10 @@ class Laplace(LocationScale):
     @property
     def _multipass(self) -> bool:
         return False
+
+    def _statistic_of(self, rows: Rows) -> Sample:
+        rows = rows if rows.glimpse is rows else around_median(rows, self.loc)
+        return Sample(rows.values, rows.weights)
 
     def _estimate(self, stats: Sample) -> Self:
         loc = float(stats.quantiles(0.5)) if self.loc is None else self.loc

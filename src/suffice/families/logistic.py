@@ -9,6 +9,7 @@ from suffice.core.domains import LOCATION, SCALE
 from suffice.core.model import parameter
 from suffice.core.statistics import Sample
 from suffice.core.types import Floats
+from suffice.data.drawing import open_uniforms
 from suffice.families.location_scale import LocationScale
 
 
@@ -42,7 +43,7 @@ class Logistic(LocationScale):
 
     def _sample(self, rng: np.random.Generator, n: int) -> Floats:
         # Several times quicker than `logit`, whose care near the median a draw does not need.
-        p = np.maximum(rng.random(n), 2.0**-54)
+        p = open_uniforms(rng, n)
         return self._restore(np.log(p / (1 - p)))
 
     def _moments(self) -> tuple[float, ...]:

@@ -1,12 +1,15 @@
+import math
 from typing import Any, Self
 
 import numpy as np
 
 from suffice.core.domains import LOCATION, POSITIVE
 from suffice.core.model import parameter
+from suffice.core.special import LOG_2PI
+from suffice.core.statistics import Moments
 from suffice.core.types import Floats
 from suffice.families.normal import Normal
-from suffice.families.transformed import Transformed
+from suffice.families.transformed import Mapped, Transformed
 
 _NORMAL = Normal()
 
@@ -30,6 +33,18 @@ class LogNormal(Transformed):
 
     def _jacobian(self) -> Floats:
         return np.eye(2)
+
+    def _summarize(self, x: Floats, weights: Floats) -> Mapped:
+        logs = Moments.of(np.log(x), weights)
+        return Mapped(logs, -logs.n * logs.mean)
+
+    @staticmethod
+    def _greatest_loglik(stats: Mapped) -> float:
+        """With both parameters at their estimates; NaN if they have none."""
+        var = stats.transformed.var
+        return (
+            stats.log_slope - stats.n / 2 * (math.log(var) + LOG_2PI + 1) if var > 0 else math.nan
+        )
 
     def _moments(self) -> tuple[float, ...]:
         mean, spread = np.exp(self.mu + self.sigma**2 / 2), np.expm1(self.sigma**2)

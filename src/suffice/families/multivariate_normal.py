@@ -131,7 +131,10 @@ class MultivariateNormal(Elliptical):
         return self.fill(mean=estimate.mean, cov=estimate.cov * bessel_correction(n))
 
     def _assess(self, stats: Scatters, blanks: Sequence[str]) -> tuple[float, Covariance]:
-        _, (whitener,), (peak,), _ = self._scorer.normals
+        from suffice.kernels.cholesky import factor_all
+
+        cov = self._normal_parts[1][None]
+        _, (whitener,), (peak,), _ = factor_all(cov, np.zeros(len(self.mean)), 0.0, False)
         scatter = stats.about(self.mean[None])[0]
         whitened = whitener * scatter if whitener.shape[1] == 1 else whitener @ scatter
         loglik = stats.n * peak - (whitened * whitener).sum() / 2

@@ -154,7 +154,10 @@ class Shifted(Univariate):
             ):
                 # The density is finite at its lower end, which the family leaves out.
                 anchor -= max(math.ulp(anchor), 1e-15 * (rows.extent[1] - rows.extent[0]))
-            return [Threshold("loc", anchor, -1, smooth=True)]
+            formula: Any = getattr(self.model, "_greatest_loglik", None)
+            free = formula and not rows.censored and len(self.blanks) == len(self._domains)
+            height = (lambda stats: formula(stats.above)) if free else None
+            return [Threshold("loc", anchor, -1, smooth=True, height=height)]
         rows = rows.glimpse
         upper = None if rows.upper is None else rows.upper - self.loc
         inner = self.model._thresholds(Rows(rows.values - self.loc, None, upper))

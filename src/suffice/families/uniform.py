@@ -61,6 +61,9 @@ class Uniform(Continuous):
     def _to_scipy(self, stats: Any) -> Any:
         return stats.uniform(self.low, self._spread)
 
+    def _statistic_of(self, rows: Rows) -> Extent:
+        return Extent(rows.n, *rows.extent)
+
     def _estimate(self, stats: Extent) -> Self:
         return self.fill(low=stats.low, high=stats.high)
 

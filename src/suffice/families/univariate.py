@@ -19,9 +19,10 @@ from suffice.core.dot import dot
 from suffice.core.errors import DataError
 from suffice.core.information import Covariance, inverse_information
 from suffice.core.special import log1mexp
-from suffice.core.statistics import Sample, Score
+from suffice.core.statistics import Moments, Sample, Score
 from suffice.core.types import Data, Floats
 from suffice.data.censored import Censored
+from suffice.data.drawing import open_uniforms
 from suffice.data.intake import check_support, read_column
 from suffice.data.rows import Ranges, Rows
 from suffice.data.support import REAL_LINE, Support
@@ -50,6 +51,8 @@ class Threshold:
     smooth: bool = False
     #: The value in the data from which the anchor is measured.
     origin: float = 0.0
+    #: From the statistic at a value of it to the best log-likelihood, if a formula gives that.
+    height: Callable[[Any], float] | None = None
 
 
 class Univariate(Scalar):
@@ -100,7 +103,7 @@ class Univariate(Scalar):
         return self._quantile(1 - q)
 
     def _sample(self, rng: np.random.Generator, n: int) -> Any:
-        return self._quantile(np.maximum(rng.random(n), 2.0**-54))
+        return self._quantile(open_uniforms(rng, n))
 
     @property
     def _support(self) -> Support:
@@ -153,6 +156,10 @@ class Univariate(Scalar):
 
     def _match(self, rows: Rows) -> Self | None:
         """The method-of-moments model, where it is not a root of the usual moment equations."""
+        return None
+
+    def _with_moments(self, sample: Moments) -> Self | None:
+        """The model with this mean and variance, where a formula gives it for these blanks."""
         return None
 
     # The general routes.

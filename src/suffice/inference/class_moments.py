@@ -17,7 +17,7 @@ from suffice.data.arrays import LARGEST
 from suffice.data.rows import Rows
 from suffice.data.streams.sources import as_stream, is_stream
 from suffice.data.symbols import in_order
-from suffice.data.tables import describe_column, unchecked
+from suffice.data.tables import by_rows, describe_column, unchecked
 from suffice.families.multivariate_normal import MultivariateNormal
 from suffice.inference.classification import Labelled
 from suffice.inference.em_fit import fit_by_em
@@ -81,7 +81,7 @@ def moments_of(rows: Rows, k: int) -> Scatters:
 
     def of_block(block: Rows) -> Scatters:
         groups = np.zeros(len(block), np.intp) if block.labels is None else block.labels
-        return Scatters(*grouped_moments(block.values, block.weights, groups, k))
+        return Scatters(*grouped_moments(by_rows(block.values), block.weights, groups, k))
 
     # Each block brings k matrices to merge, so it must be long enough to repay them.
     d = rows.dimension

@@ -132,7 +132,8 @@ def fit_quietly(model: Any, data: Data, method: str, weights: Data, options: Opt
             f"The weights of {len(source):,} rows total {source.n:.4g}, which the standard errors "
             "and the BIC take as the number of observations."
         )
-    return as_fit(template, estimate, method, kept, n_missing, replace(options, checkpoint=None))
+    options = replace(options, checkpoint=None) if checkpoint else options
+    return as_fit(template, estimate, method, kept, n_missing, options)
 
 
 def estimate_from(template: Any, source: Rows | Summary, method: str, options: Options) -> Estimate:
@@ -190,7 +191,7 @@ def _directly(template: Any, source: Any, method: str, options: Options) -> Esti
 
 
 def _statistic(template: Any, source: Rows | Summary) -> Any:
-    return source.summarize(template._summarize) if isinstance(source, Rows) else source.statistic
+    return template._statistic_of(source) if isinstance(source, Rows) else source.statistic
 
 
 def _opened(template: Any, summary: Summary) -> Rows | Summary:

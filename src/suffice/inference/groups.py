@@ -229,11 +229,11 @@ def _stacked(rows: Rows, codes: Ints, count: int) -> tuple[Stack, Ints, Ints]:
             per_case = np.add.reduceat(per_case, rows.starts[:-1])
         missing = np.bincount(codes[used], per_case[used], count).astype(np.intp)
         used &= hasattr(rows, "starts") or per_case < gaps.shape[1]
-    order = np.flatnonzero(used)
-    codes = codes if len(order) == len(codes) else codes[order]
-    if (codes[1:] < codes[:-1]).any():
-        # NumPy sorts 16-bit keys by radix, which is several times quicker.
-        order = order[codes.astype(np.uint16 if count <= 2**16 else np.intp).argsort(kind="stable")]
+    # NumPy sorts keys of 8 or 16 bits by radix, which is several times quicker.
+    keys = codes.astype(np.min_scalar_type(count))
+    keys[~used] = count
+    lengths = np.bincount(keys, minlength=count)[:count]
+    order = keys.argsort(kind="stable")[: lengths.sum()]
     grouped = cases(rows, order)
     grouped.gaps = grouped.gaps and bool(np.isnan(grouped.values).any())
-    return Stack.of_lengths(grouped, np.bincount(codes, minlength=count)), order, missing
+    return Stack.of_lengths(grouped, lengths), order, missing

@@ -8,6 +8,7 @@ from suffice.core.errors import DataError
 from suffice.data.rows import Rows
 from suffice.data.sequence_rows import SequenceRows
 from suffice.data.streams.streamed_rows import StreamedRows
+from suffice.data.tables import by_rows
 
 #: Copying this many numbers takes microseconds. More are only checked, when they are needed.
 _COPIED = 32_768
@@ -45,6 +46,7 @@ def kept(model: Any, source: Any) -> Any:
 def unchanged(model: Any, rows: Rows, loglik: float, tol: float | None) -> Rows:
     """The kept rows, after a check that they still give the fit's log-likelihood."""
     rows = _rebuilt(rows, False)
+    rows.values = by_rows(rows.values)
     # A search ends on a predicted height, which is only as close as its tolerance.
     slack = 1e-3 + 1e-9 * abs(loglik) + (tol or 1e-9) * rows.n
     now = total_loglik(model, rows)

@@ -8,11 +8,9 @@ from typing import Any
 
 from suffice.core.errors import FitError
 from suffice.core.newton import MAX_ITER, TOLERANCE, Ascent, maximize
-from suffice.core.statistics import Sample, Score
+from suffice.core.statistics import Score
 from suffice.data.rows import Rows
-from suffice.families.laplace import Laplace
 from suffice.families.univariate import Univariate
-from suffice.inference.medians import around_median
 from suffice.inference.result import Estimate, Options
 from suffice.inference.threshold import search_threshold
 
@@ -31,14 +29,10 @@ def maximize_likelihood(template: Univariate, rows: Rows, options: Options) -> E
         if threshold.name in template.blanks and (threshold.smooth or rows.censored)
     ]
     if thresholds:
-        rest = replace(options, start=None)
-        fit_rest = partial(maximize_likelihood, rows=rows, options=rest)
+        fit_rest = partial(_fit_rest, options=replace(options, start=None))
         return search_threshold(template, rows, thresholds[0], fit_rest, options.start)
     if not rows.censored and not (template._multipass and len(rows) > 4 * PILOT):
-        if isinstance(template, Laplace):
-            rows = rows if rows.glimpse is rows else around_median(rows, template.loc)
-            return from_statistic(template, Sample(rows.values, rows.weights), options)
-        return from_statistic(template, rows.summarize(template._summarize), options)
+        return from_statistic(template, template._statistic_of(rows), options)
 
     def evaluate(model: Univariate, rows: Rows = rows) -> Score:
         return rows.reduce(lambda block: model._block_score(block, block.weights, blanks))
@@ -50,6 +44,11 @@ def maximize_likelihood(template: Univariate, rows: Rows, options: Options) -> E
         rough = partial(evaluate, rows=pilot) if rows.censored else lambda m: m._score(stats)
         starts = _warmed(template, rough, starts)
     return _climb(template, evaluate, starts, len(rows), options)
+
+
+def _fit_rest(template: Univariate, source: Any, options: Options) -> Estimate:
+    route: Any = maximize_likelihood if isinstance(source, Rows) else from_statistic
+    return route(template, source, options)
 
 
 def from_statistic(template: Any, stats: Any, options: Options) -> Estimate:

@@ -27,25 +27,37 @@ def match_moments(template: Univariate, rows: Rows) -> Estimate:
     blanks = template.blanks
     if (model := template._match(rows) if blanks else template) is not None:
         return Estimate(model, *model._assess(rows.summarize(model._summarize), blanks))
-    start = next(iter(template._starts(rows.pilot(PILOT).summarize(template._summarize))))
-    start = _with_most_moments(start, blanks)
     sample = rows.summarize(Moments.of)
-    powers = rows.summarize(partial(_power_sums, sample.mean, sample.sd or 1.0, 5)) / sample.n
-    equations = _Equations(sample, powers, _assign(start, blanks))
-    model = equations.solve(start, len(blanks))
-    if model is None:
-        matched = " and ".join(_MOMENT_NAMES[order] for _, order in equations.orders)
-        raise FitError(
-            f"No {template!r} has the {matched} of these data, so the method of moments has no "
-            "solution. Use maximum likelihood."
-        )
-    model = template.fill(**model.params)
-    estimate = Estimate(model, model._loglik(rows), partial(equations.covariance, model, blanks))
+    if (model := template._with_moments(sample)) is not None:
+        covariance = partial(_covariance_by_formula, model, sample, blanks)
+    else:
+        model, equations = _solved(template, rows, sample)
+        covariance = partial(equations.covariance, model, blanks)
+    estimate = Estimate(model, model._loglik(rows), covariance)
     if estimate.loglik == -math.inf:
         estimate.cautions.append(
             "Some values lie outside the range of the model with these moments."
         )
     return estimate
+
+
+def _solved(template: Univariate, rows: Rows, sample: Moments) -> tuple[Univariate, "_Equations"]:
+    start = next(iter(template._starts(rows.pilot(PILOT).summarize(template._summarize))))
+    start = _with_most_moments(start, template.blanks)
+    powers = rows.summarize(partial(_power_sums, sample.mean, sample.sd or 1.0, 5)) / sample.n
+    equations = _Equations(sample, powers, _assign(start, template.blanks))
+    if (model := equations.solve(start, len(template.blanks))) is None:
+        matched = " and ".join(_MOMENT_NAMES[order] for _, order in equations.orders)
+        raise FitError(
+            f"No {template!r} has the {matched} of these data, so the method of moments has no "
+            "solution. Use maximum likelihood."
+        )
+    return template.fill(**model.params), equations
+
+
+def _covariance_by_formula(model: Univariate, sample: Moments, blanks: Sequence[str]) -> Floats:
+    """Only the mean and the variance were matched, so the higher powers play no part."""
+    return _Equations(sample, np.zeros(5), _assign(model, blanks)).covariance(model, blanks)
 
 
 def _power_sums(mean: float, sd: float, count: int, x: Floats, weights: Floats) -> Floats:

@@ -59,7 +59,7 @@ class Root:
 
     @classmethod
     def _of_block(cls, block: Rows) -> Self:
-        centred = block.values - block.values[0]
+        centred = block.values - block.values[0].astype(float)
         shift = block.weights @ centred / block.n
         centred -= shift
         if block.given_weights is not None:
@@ -186,7 +186,7 @@ def summarize(
     complete: bool = False,
 ) -> Root:
     """The root of the scatter; with gaps, unless they are refused, of that which EM expects."""
-    rows = unchecked(data) if weights is None else None
+    rows = unchecked(data, single=True) if weights is None else None
     if rows is not None and len(rows) > rows.dimension and (stats := finite_moments(rows, 1)):
         return Root.of(rows, stats)
     if is_stream(data):

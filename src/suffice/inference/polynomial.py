@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from suffice.core.arguments import check_choice
-from suffice.core.dot import dot, total
 from suffice.core.errors import DataError, FitWarning, ModelError
 from suffice.core.statistics import Moments
 from suffice.core.text import estimate_text, table
 from suffice.core.types import Data, Floats
-from suffice.data.arrays import as_column, as_floats
+from suffice.data.arrays import LARGEST, as_column, as_floats
+from suffice.data.rows import Rows
 from suffice.data.tables import read_matrix
 from suffice.models.polynomial import Polynomial
 
@@ -129,39 +129,45 @@ def fit_polynomial(
     check_choice("criterion", by, tuple(_CRITERIA))
     if degree is not None and max_degree is not None:
         raise ModelError("Give degree to fix it, or max_degree to choose it, but not both.")
-    x, y, weights, n_missing = _read(x, y, weights)
-    top = _top_degree(max_degree if degree is None else degree, x, float(weights.sum()))
+    x, y, n_missing = _read(x, y, weights)
+    top = _top_degree(max_degree if degree is None else degree, x.values, x.n)
     with np.errstate(all="ignore"):
-        full, path = _descend(x, y, weights, top)
-    if degree is not None and full.degree < degree:
-        raise DataError(f"The values of x are too close together for a degree above {full.degree}.")
+        model, path = _descend(x, y, top)
+    if degree is not None and model.degree < degree:
+        raise DataError(
+            f"The values of x are too close together for a degree above {model.degree}."
+        )
     chosen = int(path[by].argmin()) if degree is None else degree
     if degree is None and max_degree is None and chosen == _USUAL_DEGREE:
         message = f"The best degree is the highest tried, {chosen}. Raise max_degree."
         warnings.warn(message, FitWarning, stacklevel=2)
-    kept = slice(chosen + 1)
-    model = Polynomial(
-        full.terms[kept], path["sd"][chosen], full.centre, full.scale, full.recurrence[kept, kept],
-        full.n,
-    )  # fmt: skip
+    if chosen < model.degree:
+        kept = slice(chosen + 1)
+        model = Polynomial(
+            model.terms[kept], path["sd"][chosen], model.centre, model.scale,
+            model.recurrence[kept, kept], model.n,
+        )  # fmt: skip
     return PolynomialFit(model, by if degree is None else None, path, n_missing)
 
 
-def _read(x: Data, y: Data, weights: Data) -> tuple[Floats, Floats, Floats, int]:
+def _read(x: Data, y: Data, weights: Data) -> tuple[Rows, Rows, int]:
     columns = {name: as_column(as_floats(own, name), name) for name, own in (("x", x), ("y", y))}
-    rows = read_matrix(columns, weights, ("x", "y"), 2)
-    n_missing = 0
-    if rows.gaps or weights is not None:
+    x, y = map(Rows, columns.values())
+    n_missing, ends = 0, (x.least, y.least, x.extent[1], y.extent[1])
+    if weights is not None or len(x) != len(y) or not all(abs(end) < LARGEST for end in ends):
+        rows = read_matrix(columns, weights, ("x", "y"), 2)
         missing, counted = np.isnan(rows.values @ [1.0, 1.0]), rows.weights > 0
         rows, n_missing = rows[np.flatnonzero(counted & ~missing)], int((missing & counted).sum())
-    if not rows.n > 2 - 1e-9:
+        x, y = rows.column(0), rows.column(1)
+    if not x.n > 2 - 1e-9:
         raise DataError("A regression needs two rows with both x and y; weights count as rows.")
-    return rows.column(0).values, rows.column(1).values, rows.weights, n_missing
+    return x, y, n_missing
 
 
 def _top_degree(asked: Any, x: Floats, n: float) -> int:
-    distinct = len(np.unique(x[:1000]))
-    distinct = distinct if distinct > _MOST_DEGREE or len(x) <= 1000 else len(np.unique(x))
+    distinct = len(set(x[: 2 * _MOST_DEGREE].tolist()))
+    if distinct <= _MOST_DEGREE < len(x) / 2:
+        distinct = len(np.unique(x))
     most = min(distinct - 1, math.ceil(n) - 2, _MOST_DEGREE)
     if asked is None:
         # With few rows to spare, every criterion favours a curve through the noise.
@@ -176,41 +182,20 @@ def _top_degree(asked: Any, x: Floats, n: float) -> int:
     return int(asked)
 
 
-def _descend(x: Floats, y: Floats, weights: Floats, top: int) -> tuple[Polynomial, dict[str, Any]]:
-    """The fit of the highest degree and the criteria of all, by Arnoldi's orthogonalisation.
+def _descend(x: Rows, y: Rows, top: int) -> tuple[Polynomial, dict[str, Any]]:
+    """The fit of the highest degree and the criteria of all.
 
     On an orthonormal basis, dropping a term leaves the others as they are.
     """
-    n, centre, level = total(weights), Moments.of(x, weights).mean, Moments.of(y, weights).mean
-    (lowest, highest), (least, most) = (x.min(), x.max()), (y.min(), y.max())
+    from suffice.kernels.arnoldi import fit_each_degree
+
+    (lowest, highest), (least, most), n, weights = x.extent, y.extent, x.n, x.weights
+    centre, level = Moments.of(x.values, weights).mean, Moments.of(y.values, weights).mean
     scale = max(highest - centre, centre - lowest) or 1.0
     unit = max(most - level, level - least) or abs(level) or 1.0
-    # Each line carries the roots of the rows' shares, so that plain products are weighted.
-    basis, recurrence = np.empty((top + 1, len(x))), np.eye(top + 1)
-    np.sqrt(weights / n, out=basis[0])
-    z, residuals = (x - centre) / scale, (y - level) / unit * basis[0]
-    # `room` is one less each row's leverage.
-    room, own, spare = np.ones(len(x)), 1 / np.maximum(weights, 1), np.empty(len(x))
-    terms, variances, errors = [], [], []
-    for k, line in enumerate(basis):
-        if k:
-            before = math.sqrt(dot(np.multiply(z, basis[k - 1], out=line), line))
-            # All but rounding lies along the last two lines; the second round removes that.
-            for earlier in slice(max(k - 2, 0), k), slice(k):
-                overlaps = np.array([dot(other, line) for other in basis[earlier]])
-                line -= np.dot(overlaps, basis[earlier], out=spare)
-                recurrence[k, earlier] += overlaps
-            recurrence[k, k] = math.sqrt(dot(line, line))
-            # What is left of a term that the earlier ones nearly span is rounding error.
-            if not recurrence[k, k] > 1e-10 * before:
-                break
-            line *= 1 / recurrence[k, k]
-        terms.append(dot(residuals, line))
-        residuals -= np.multiply(line, terms[-1], out=spare)
-        room -= np.einsum("m,m,m->m", own, line, line, out=spare)
-        variances.append(dot(residuals, residuals))
-        left_out = np.divide(residuals, room, out=spare)
-        errors.append(dot(left_out, left_out) if room.min() > 1e-9 else math.inf)
+    recurrence, terms, variances, errors = fit_each_degree(
+        (x.values - centre) / scale, (y.values - level) / unit, weights, n, top
+    )
     # An exact fit leaves only rounding, which further terms must get no credit for fitting.
     offsets = max(most, -least) / unit + max(highest, -lowest) / scale * (top > 0)
     floor = (8 * _EPSILON * (1 + offsets)) ** 2
@@ -224,7 +209,6 @@ def _descend(x: Floats, y: Floats, weights: Floats, top: int) -> tuple[Polynomia
         "bic": math.log(n) * (degrees + 2) - 2 * loglik,
         "cv": np.maximum(errors, 100 * floor) * unit**2,
     }
-    multiples = np.array(terms) * unit + level * (degrees == 0)
-    return Polynomial(
-        multiples, sds[-1], centre, scale, recurrence[np.ix_(degrees, degrees)], n
-    ), path
+    terms *= unit
+    terms[0] += level
+    return Polynomial(terms, sds[-1], centre, scale, recurrence, n), path

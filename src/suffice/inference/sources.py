@@ -1,12 +1,22 @@
 """From data of any kind to what an estimate is made from: rows, or a summary."""
 
+import math
+from contextlib import suppress
 from typing import Any
+
+import numpy as np
 
 from suffice.core.errors import DataError
 from suffice.core.types import Data
+from suffice.data.rows import Rows
 from suffice.data.streams.sources import is_stream
+from suffice.data.tables import unchecked_columns, whole_frame
+from suffice.families.multivariate_normal import MultivariateNormal
 from suffice.families.streaming import in_one_pass, prepared, rows_of, stream_for
-from suffice.families.summary import Summary
+from suffice.families.summary import NoStatistic, Summary
+
+#: Fewer numbers than this are copied in microseconds.
+_LARGE = 2**17
 
 
 def read_source(
@@ -22,6 +32,9 @@ def read_source(
         data.check_suits(model)
         return model._like(data.template), data, data, data.n_missing
     if not is_stream(data, model):
+        plain = summarized and weights is None and labels is None
+        if plain and (found := _summarized_in_place(model, data)):
+            return *found, 0
         template, rows, n_missing = model._prepare(data, weights, labels)
         return template, rows, rows, n_missing
     stream = stream_for(model, data, weights, labels)
@@ -32,3 +45,25 @@ def read_source(
         return template, summary, kept, summary.n_missing
     template, rows, n_missing = prepared(model, stream)
     return template, rows, rows, n_missing
+
+
+def _summarized_in_place(model: Any, data: Data) -> tuple[Any, Summary, Rows] | None:
+    """For a normal's large table that lies by columns, whose copy into rows would take longest.
+
+    Any other data give None, and so do those that are refused, since a block cannot say where.
+    """
+    if not isinstance(model, MultivariateNormal) or math.prod(getattr(data, "shape", ())) < _LARGE:
+        return None
+    template = model._bind(data)
+    values = data if type(data) is np.ndarray else whole_frame(data, template.columns)
+    if values is None or unchecked_columns(values, None, template._dimension) is None:
+        return None
+
+    def summarized(block: Rows) -> Summary:
+        if (summary := template._summary_of_batch(block.values, None)).n_missing:
+            raise NoStatistic
+        return summary
+
+    with suppress(DataError):
+        return template, (rows := Rows(values)).reduce(summarized, rows.dimension), rows
+    return None

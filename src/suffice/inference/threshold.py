@@ -7,16 +7,19 @@ threshold nears the smallest value.
 
 import math
 from bisect import bisect
-from collections.abc import Callable
-from dataclasses import replace
-from functools import cache, partial
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from suffice.core.domains import WHOLE
+from suffice.core.dot import ones
 from suffice.core.errors import FitError, SufficeError
-from suffice.core.search import peak, smooth_peak
+from suffice.core.information import Covariance
+from suffice.core.search import Interpolant, peak, smooth_peak
 from suffice.core.statistics import Extent, Score
 from suffice.core.types import Floats
 from suffice.data.rows import Rows
@@ -24,36 +27,75 @@ from suffice.families.univariate import Threshold, Univariate
 from suffice.inference.result import Estimate
 
 
+@dataclass
+class _Profile:
+    """The fit of the other parameters at each gap between the threshold and its anchor."""
+
+    template: Univariate
+    rows: Rows
+    threshold: Threshold
+    #: From a template, and rows or their statistic, to an estimate.
+    fit_rest: Callable[[Univariate, Any], Estimate]
+    fits: dict[float, Callable[[], Estimate]] = field(default_factory=dict)
+    heights: dict[float, float] = field(default_factory=dict)
+
+    def height(self, gap: float) -> float:
+        """−inf if the gap is impossible, and NaN if it leaves no maximum."""
+        if gap not in self.heights:
+            self.heights[gap] = -math.inf
+            with suppress(SufficeError):
+                self._try(gap)
+        return self.heights[gap]
+
+    def _try(self, gap: float) -> None:
+        threshold = self.threshold
+        value = {threshold.name: threshold.anchor + threshold.direction * gap}
+        if gap and (formula := threshold.height):
+            placed = self.template._with(**value)
+            stats = placed._statistic_of(self.rows)
+            self.heights[gap], self.fits[gap] = (
+                formula(stats),
+                partial(self.fit_rest, placed, stats),
+            )
+            return
+        placed = self.template.fill(**value)
+        placed._check_rows(self.rows.glimpse)
+        self.heights[gap] = math.nan
+        estimate = self.fit_rest(placed, self.rows)
+        self.heights[gap], self.fits[gap] = estimate.loglik, partial(replace, estimate)
+
+    def refined(self, gaps: list[float], rung: int) -> tuple[float, Covariance | None]:
+        """The gap at a smooth peak near a rung, and the covariance that its curvature gives."""
+        # Above the first rung the profile is nearly a parabola in the logarithm of the gap.
+        unit, logarithmic = gaps[rung], rung > 1
+        beside = gaps[max(rung - 2, logarithmic) : rung + 3]
+        gap_at = {
+            math.log(gap / unit) if logarithmic else gap / unit: gap
+            for gap in beside
+            if math.isfinite(self.heights.get(gap, math.nan))
+        }
+
+        def height(u: float) -> float:
+            return self.height(gap_at.setdefault(u, unit * (math.exp(u) if logarithmic else u)))
+
+        top, near = smooth_peak(height, list(gap_at))
+        if not math.isfinite(height(top)):
+            return unit, None
+        fits = {u: self.fits[gap_at[u]] for u in [top, *near]}
+        covariance = partial(_profile_covariance, self.template.blanks, self.threshold.name)
+        return gap_at[top], partial(covariance, fits, top, near) if near else None
+
+
 def search_threshold(
     template: Univariate,
     rows: Rows,
     threshold: Threshold,
-    fit_rest: Callable[[Univariate], Estimate],
+    fit_rest: Callable[[Univariate, Any], Estimate],
     start: Univariate | None,
 ) -> Estimate:
     name, whole = threshold.name, template._domains[threshold.name] is WHOLE
-
-    @cache
-    def fit_at(gap: float) -> tuple[Estimate | None, float]:
-        """The fit and its height: −inf if the gap is impossible, NaN if it leaves no maximum."""
-        try:
-            placed = template.fill(**{name: threshold.anchor + threshold.direction * gap})
-            placed._check_rows(rows.glimpse)
-        except SufficeError:
-            return None, -math.inf
-        try:
-            estimate = fit_rest(placed)
-        except SufficeError:
-            return None, math.nan
-        return estimate, estimate.loglik
-
-    def at(gap: float) -> Estimate | None:
-        return fit_at(gap)[0]
-
-    def height(gap: float) -> float:
-        return fit_at(gap)[1]
-
-    gaps = _ladder(rows, threshold.origin + threshold.anchor, whole)
+    profile = _Profile(template, rows, threshold, fit_rest)
+    gaps, height = _ladder(rows, threshold.origin + threshold.anchor, whole), profile.height
     # By default the climb begins at a gap of about a quarter of the data's range.
     first = len(gaps) - 13
     if start is not None:
@@ -65,40 +107,35 @@ def search_threshold(
         heights = [height(gap) for gap in gaps]
         if (rung := _best_peak(heights)) is None:
             raise _no_peak(template, threshold, heights)
-    gap = gaps[rung]
+
+    gap, covariance = gaps[rung], None
     if rung > 0 and threshold.smooth:
-        gap = smooth_peak(height, gaps[rung - 1], gap, gaps[rung + 1])
+        gap, covariance = profile.refined(gaps, rung)
     elif rung > 0:
         gap = peak(height, gaps[rung - 1], gap, gaps[rung + 1], whole=whole)
-    estimate = at(gap)
-    assert estimate is not None
-    step = 5e-3 * gap
-    near = [at(gap + k * step) for k in (-2, -1, 1, 2)] if threshold.smooth and gap else [None]
-    if all(near) and (bend := 2 * estimate.loglik - height(gap - step) - height(gap + step)) > 0:
-        # One Newton step places a smooth peak more finely than comparing heights can.
-        slope = np.dot([1, -8, 8, -1], [fit.loglik - estimate.loglik for fit in near if fit]) / 12
-        estimate = at(gap + step * float(slope) / bend) or estimate
-        nearer, farther = (fit.model.params for fit in near[1:3] if fit)
-        trend = {key: (farther[key] - nearer[key]) / math.sqrt(4 * bend) for key in template.blanks}
-        covariance = partial(_profile_covariance, estimate, trend, name)
-    else:
-        model = estimate.model
-        regular = [b for b in template.blanks if b not in model._without_error(template.blanks)]
-        if name in regular:
-            score = rows.reduce(partial(_outer_products, model, regular))
-        else:
-            score = rows.reduce(lambda block: model._block_score(block, block.weights, regular))
-        covariance = partial(model._covariance, score, template.blanks)
+    estimate = profile.fits[gap]()
+    covariance = covariance or _kinked_covariance(estimate.model, template.blanks, name, rows)
     history = [] if estimate.converged else estimate.history
     return replace(estimate, covariance=covariance, history=history)
+
+
+def _kinked_covariance(model: Any, blanks: Sequence[str], name: str, rows: Rows) -> Covariance:
+    regular = [blank for blank in blanks if blank not in model._without_error(blanks)]
+    if name in regular:
+        score = rows.reduce(partial(_outer_products, model, regular))
+    else:
+        score = rows.reduce(lambda block: model._block_score(block, block.weights, regular))
+    return partial(model._covariance, score, blanks)
 
 
 def _ladder(rows: Rows, anchor: float, whole: bool) -> list[float]:
     """Distances from the anchor: zero, then doubling from below the data's spacing to far off."""
 
     def distances(block: Rows) -> Extent:
-        own: Any = abs(np.append(block.values, [] if block.upper is None else block.upper) - anchor)
-        return Extent.of(own, 1.0 * ((own > 0) & (own < np.inf)))
+        own: Any = block.values if block.upper is None else np.append(block.values, block.upper)
+        own = abs(own - anchor)
+        own = own[(own > 0) & (own < np.inf)]
+        return Extent.of(own, ones(len(own)))
 
     found = rows.reduce(distances)
     nearest, farthest = (found.low, found.high) if found.n else (abs(anchor) or 1.0,) * 2
@@ -106,7 +143,7 @@ def _ladder(rows: Rows, anchor: float, whole: bool) -> list[float]:
     share = min(1e-3, 0.1 * rows.glimpse.weights.min() / rows.n)
     first = 1.0 if whole else max(share * nearest, 4 * math.ulp(anchor))
     count = math.ceil(math.log2(1e3 * max(farthest, first) / first))
-    return [0.0, *(first * 2.0 ** np.arange(count + 1)).tolist()]
+    return [0.0, *[math.ldexp(first, power) for power in range(count + 1)]]
 
 
 def _climb_ladder(height: Callable[[int], float], rung: int, count: int) -> int | None:
@@ -141,13 +178,19 @@ def _no_peak(template: Univariate, threshold: Threshold, heights: list[float]) -
     )
 
 
-def _profile_covariance(rest: Estimate, trend: dict[str, float], name: str) -> Floats:
-    """The covariance given the threshold, plus what its own uncertainty adds along the profile.
-
-    `trend` is how far each estimate moves when the threshold moves by its standard error.
-    """
-    blanks = list(trend)
-    covariance = np.outer(list(trend.values()), list(trend.values()))
+def _profile_covariance(
+    blanks: Sequence[str],
+    name: str,
+    later: dict[float, Callable[[], Estimate]],
+    top: float,
+    near: list[float],
+) -> Floats:
+    """The covariance given the threshold, plus what its own uncertainty adds along the profile."""
+    fits = {u: fit() for u, fit in later.items()}
+    rest, heights = fits[top], [fits[u].loglik for u in near]
+    paths = [[fits[u].model.params[blank] for u in near] for blank in blanks]
+    trend = [Interpolant(near, path).derivatives(top)[0] for path in paths]
+    covariance = np.outer(trend, trend) / -Interpolant(near, heights).derivatives(top)[1]
     others = [place for place, blank in enumerate(blanks) if blank != name]
     if others and rest.covariance:
         covariance[np.ix_(others, others)] += rest.covariance()

@@ -42,7 +42,7 @@ def inlined(function: Callable[..., Any]) -> Any:
 def frozen(array: np.ndarray) -> np.ndarray:
     """A contiguous, read-only view. Each other kind of array would compile a kernel again."""
     view = np.ascontiguousarray(array).view()
-    view.setflags(False)
+    view.setflags(write=False)
     return view
 
 

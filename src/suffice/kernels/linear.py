@@ -38,14 +38,6 @@ def linear_scores(x: Floats, origin: Floats, matrix: Floats, offsets: Floats) ->
     return out
 
 
-def affine(x: Floats, origin: Floats, matrix: Floats, offsets: Floats) -> Floats:
-    """As `linear_scores`, for any sizes: (rows, k)."""
-    # BLAS wins once either side is wide; before that, NumPy's short loops cost more than it saves.
-    if len(matrix) > 16 or matrix.shape[1] > 128:
-        return (x - origin) @ matrix.T + offsets
-    return np.stack(list(linear_scores(x, origin, matrix, offsets)), axis=1)
-
-
 @kernel
 def _best(scores: Floats, top: Floats, out: Ints) -> None:
     for r in range(len(out)):

@@ -10,7 +10,7 @@ from suffice.core.errors import ModelError, RowError
 from suffice.core.model import Model, parameter, setting
 from suffice.core.types import Data, Floats
 from suffice.data.rows import Rows
-from suffice.data.tables import unchecked
+from suffice.data.tables import by_rows, unchecked
 from suffice.families.categorical import Categorical, unknown_symbols_missing
 from suffice.families.distribution import Distribution
 from suffice.families.multivariate_normal import MultivariateNormal
@@ -128,7 +128,7 @@ class Classifier(Model):
             joint = self._scorer.log_likelihoods(block)
             joint += self._log_priors[:, None]
             return joint
-        return linear_scores(block.values, *self._linear)
+        return linear_scores(by_rows(block.values), *self._linear)
 
     def _decided(self, rows: Any, decide: Callable[[Floats], Any]) -> Any:
         """`decide` of the log joint probabilities, joined over blocks."""

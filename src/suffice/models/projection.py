@@ -8,7 +8,7 @@ from suffice.core.model import Model, parameter, setting
 from suffice.core.types import Data, Floats
 from suffice.data.arrays import LARGEST
 from suffice.data.rows import Rows
-from suffice.data.tables import checked_names, read_matrix, unchecked
+from suffice.data.tables import by_rows, checked_names, read_matrix, unchecked
 
 
 class Projection(Model):
@@ -67,17 +67,24 @@ class Projection(Model):
 
     def transform(self, data: Data) -> Floats:
         """Each row's scores: (rows, scores)."""
-        if (rows := unchecked(data, len(self.mean))) is not None:
+        rows = unchecked(data, len(self.mean), single=True)
+        if rows is not None and not np.isnan(rows.values[:100]).any():
             with np.errstate(all="ignore"):
                 if -LARGEST < (scores := self._scores(rows)).min() <= scores.max() < LARGEST:
                     return scores
         return self._scores(read_matrix(data, None, self.columns, len(self.mean)))
 
     def _scores(self, rows: Rows) -> Floats:
-        from suffice.kernels.linear import affine
+        return rows.map(lambda block: self._projected(self._completed(block)), len(self.mean))
 
-        line = self.mean, self.matrix, np.zeros(len(self.matrix))
-        return rows.map(lambda block: affine(self._completed(block), *line), len(self.mean))
+    def _projected(self, x: Floats) -> Floats:
+        from suffice.kernels.linear import linear_scores
+
+        # NumPy wins where its loops are long: along columns, or once either side is wide.
+        if len(self.matrix) > 16 or len(self.mean) > 128 or x.strides[0] < x.strides[1]:
+            return (x - self.mean) @ self.matrix.T
+        scores = linear_scores(by_rows(x), self.mean, self.matrix, np.zeros(len(self.matrix)))
+        return np.stack(list(scores), axis=1)
 
 
 def low_rank_fill(deviations: Floats, loadings: Floats, noise: Floats) -> Floats:

@@ -30,7 +30,8 @@ def estimator_record(estimator: Any, encode: Convert) -> dict[str, Any]:
         raise ModelError(
             "An estimator whose random_state is a generator cannot be saved; give a number."
         )
-    state = {k: v for k, v in vars(estimator).items() if k not in params and k not in _UNSAVED}
+    whole = estimator.__getstate__()
+    state = {k: v for k, v in whole.items() if k not in params and k not in _UNSAVED}
     # The root of a table with fewer rows than columns is those rows.
     if "_root" in state and state["_root"].n <= len(state["_root"].mean):
         del state["_root"]

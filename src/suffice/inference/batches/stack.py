@@ -40,7 +40,18 @@ class Stack:
         if rows.upper is not None and not (rows.values < rows.upper).any():
             rows.upper = None
         rows.gaps = rows.gaps and bool(np.isnan(rows.values).any())
+        if self._extents:
+            rows.least, _ = rows.extent = self._extents[index]
         return rows
+
+    @cached_property
+    def _extents(self) -> list[tuple[float, float]]:
+        """Of each data set of plain values, which is quicker for all at once."""
+        values = self.rows.values
+        if values.ndim > 1 or self.rows.gaps or self.rows.censored or not self.lengths.all():
+            return []
+        ends = (end.reduceat(values, self.starts[:-1]).tolist() for end in (np.minimum, np.maximum))
+        return list(zip(*ends, strict=True))
 
     def suited(self, model: Any) -> Self:
         """For a model that knows no order, sequences become plain rows, less the empty ones."""
