@@ -101,7 +101,7 @@ def test_censoring_that_begins_late(streams):
 
 
 def test_the_median_of_a_stream_is_exact(streams, monkeypatch):
-    monkeypatch.setattr("suffice.inference.medians._GATHERED", 5)
+    monkeypatch.setattr("suffice.data.medians._GATHERED", 5)
     frame = pd.DataFrame({"x": sf.Laplace(0, 2).sample(500, 0)})
     for model in sf.Laplace(), sf.Laplace(loc=1):
         for stream in streams(frame, ["parquet"]):

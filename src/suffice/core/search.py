@@ -105,14 +105,21 @@ def smooth_peak(
             top = top - slope / bend if bend < 0 else math.nan
         if not low < top < high:
             top = best + _GOLDEN * (low - best if best - low > high - best else high - best)
-        elif sum(abs(x - top) < 2 * _CLOSEST for x in nodes) > 1:
+        elif _is_pinned(top, nodes):
             return top, nodes
-        elif abs(top - (nearest := min(nodes, key=lambda x: abs(x - top)))) < _CLOSEST:
-            top = nearest + math.copysign(_CLOSEST, top - nearest)
+        else:
+            trials = (top + _CLOSEST * k for k in (0, 1, -1, 2, -2, 3, -3))
+            top = next((x for x in trials if min(abs(x - own) for own in nodes) >= _CLOSEST), top)
         if top in heights or not math.isfinite(value := height(top)):
             break
         heights[top] = value
     return peak(height, low, best, high), []
+
+
+def _is_pinned(top: float, nodes: list[float]) -> bool:
+    """Two close points fix the slope, and a third the curvature."""
+    _, second, third, *_ = sorted(abs(x - top) for x in nodes)
+    return second < 2 * _CLOSEST and third < 10 * _CLOSEST
 
 
 class Interpolant:
