@@ -331,3 +331,13 @@ def test_shrinkage_helps_with_columns_that_are_constant_in_a_class():
     x, y = load_digits(return_X_y=True)
     with pytest.warns(sf.FitWarning, match="singular"):
         assert QDA(covariance="ledoit-wolf").fit(x[::2], y[::2]).score(x[1::2], y[1::2]) > 0.93
+
+
+def test_an_empty_row_counts_toward_its_prior_in_batches_too(rng):
+    x, y = rng.gamma(3, size=(60, 1)), np.arange(60) % 2
+    x[4] = np.nan
+    batches = BayesClassifier(sf.Gamma()).partial_fit(x[:30], y[:30]).partial_fit(x[30:], y[30:])
+    assert_allclose(batches.priors_, [0.5, 0.5])
+    assert_allclose(
+        batches.predict_proba(x), BayesClassifier(sf.Gamma()).fit(x, y).predict_proba(x)
+    )

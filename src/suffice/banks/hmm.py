@@ -11,8 +11,8 @@ import numpy as np
 
 from suffice.banks.bank import Context, Draw, Expected, bar_other_members
 from suffice.banks.both_ends import LONG, from_both_ends
+from suffice.banks.latent import LatentBank
 from suffice.banks.leaf import EMPTY
-from suffice.banks.mixture import LatentBank
 from suffice.banks.rearrangements import rearranged
 from suffice.banks.segmentation import in_best_order, segmentation, shifted, transition_counts
 from suffice.banks.transitions import roots_of

@@ -29,7 +29,9 @@ def bayes(
     update: Annotated[
         Path | None, Option(metavar="FILE", help="Go on from a posterior saved with --save.")
     ] = None,
-    level: Annotated[float, Option(help="The probability in each interval.")] = 0.95,
+    level: Annotated[
+        float, Option("--level", "--interval", help="The probability in each interval.")
+    ] = 0.95,
     weights: options.Weights = None,
     event: options.Event = None,
     lower: options.Lower = None,

@@ -10,7 +10,8 @@ from suffice.core.errors import FitError, SufficeError
 from suffice.core.text import table as aligned
 from suffice.core.types import Floats
 from suffice.data.files import Table
-from suffice.inference.classification import Labelled, classifier_from, confusion, fit_classes
+from suffice.inference.classification import classifier_from, confusion, fit_classes
+from suffice.inference.labelled import Labelled
 from suffice.inference.result import Options
 from suffice.models.classifier import Classifier
 

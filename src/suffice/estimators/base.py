@@ -9,10 +9,11 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_dat
 from suffice.core.errors import DataError
 from suffice.core.types import Data, Floats, Seed
 from suffice.data.arrays import as_array
+from suffice.data.matrices import whole_frame
 from suffice.data.streams.sources import as_stream, is_stream
-from suffice.data.tables import column_keys, whole_frame
+from suffice.data.tables import column_keys
 from suffice.inference.class_moments import aligned_sum, class_moments, read_table_of_classes
-from suffice.inference.classification import Labelled
+from suffice.inference.labelled import Labelled
 
 # The core refuses infinities in its own pass over the data.
 _AS_FLOATS = {"dtype": np.float64, "ensure_all_finite": False}

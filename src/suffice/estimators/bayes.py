@@ -1,5 +1,6 @@
 """Bayes' decision rule with any class model."""
 
+from collections import Counter
 from typing import Any, Self
 
 import numpy as np
@@ -17,7 +18,6 @@ from suffice.estimators.base import as_seed, checked_labels
 from suffice.estimators.discriminants import Normals
 from suffice.inference.bayes.class_priors import class_posteriors, observed_by_class
 from suffice.inference.classification import (
-    Labelled,
     classifier_from,
     fit_classes,
     in_class,
@@ -25,6 +25,7 @@ from suffice.inference.classification import (
 )
 from suffice.inference.discriminants import Discriminant
 from suffice.inference.fit import fit_quietly
+from suffice.inference.labelled import Labelled
 from suffice.inference.request import check_request
 from suffice.inference.result import Options
 
@@ -162,6 +163,9 @@ class BayesClassifier(Normals):
             return self._learn(X, y, classes, sample_weight)
         batch, y = self._read(X, y, sample_weight, first)
         summaries = {} if first else dict(self._summaries)
+        # A row with nothing observed is in no summary, but still counts toward its class's prior.
+        sizes: Counter[Any] = Counter(dict(zip(batch.classes, batch.sizes, strict=True)))
+        sizes += Counter() if first else self._sizes
         for name, own in zip(batch.classes, summarize_classes(batch), strict=True):
             if own.n:
                 summaries[name] = summaries[name] + own if name in summaries else own
@@ -171,6 +175,7 @@ class BayesClassifier(Normals):
             template = template._joined(summary.template)
         decision = self._announce(seen, classes, y)
         self._summaries: dict[Any, Any] = summaries
+        self._sizes: Counter[Any] = sizes
         try:
             fits = []
             for name in seen:
@@ -179,7 +184,7 @@ class BayesClassifier(Normals):
         except SufficeError as error:
             self.__dict__.pop("model_", None)
             raise type(error)(f"{error} The batch is kept; add more rows.") from None
-        self.model_ = classifier_from(seen, [fit.n for fit in fits], fits, *decision)
+        self.model_ = classifier_from(seen, [sizes[name] for name in seen], fits, *decision)
         return self
 
     def _learn(self, X: Data, y: Data, classes: Data, weights: Data) -> Self:

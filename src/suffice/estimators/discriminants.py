@@ -13,10 +13,10 @@ from suffice.data.symbols import as_symbol, in_order
 from suffice.data.threads import serial_blas
 from suffice.estimators.base import Supervised, class_array
 from suffice.families.multivariate_normal import MultivariateNormal
-from suffice.inference.classification import Labelled
 from suffice.inference.covariances import as_estimator
 from suffice.inference.discriminants import Discriminant
 from suffice.inference.error_rates import mahalanobis
+from suffice.inference.labelled import Labelled
 from suffice.inference.tuning import ALPHAS, BETAS, first_rows, fitted_rda, tuned
 
 
@@ -70,7 +70,8 @@ class Deciding(ClassifierMixin, Supervised):
         return priors, loss
 
     def _forget(self) -> None:
-        for name in "_promised", "_moments", "_kept", "_summaries", "_observed", "posteriors_":
+        batches = "_moments", "_kept", "_summaries", "_sizes", "_observed"
+        for name in "_promised", "posteriors_", *batches:
             self.__dict__.pop(name, None)
 
     @property

@@ -12,7 +12,8 @@ from suffice.core.types import Data, Floats
 from suffice.data.sequences import Sequences
 from suffice.data.streams.sources import is_stream
 from suffice.estimators.base import as_seed, class_array
-from suffice.inference.classification import Labelled, classifier_from, fit_classes
+from suffice.inference.classification import classifier_from, fit_classes
+from suffice.inference.labelled import Labelled
 from suffice.inference.result import Options
 
 

@@ -12,6 +12,7 @@ from suffice.core.statistics import LogMoments
 from suffice.core.types import Floats
 from suffice.families.gamma import Gamma
 from suffice.families.transformed import Mapped, Transformed, moments_from_logs
+from suffice.families.univariate import cdf_from_logsf
 
 _GAMMA = Gamma()
 
@@ -66,8 +67,7 @@ class Rayleigh(_Chi):
     def _logsf(self, x: Floats) -> Floats:
         return -0.5 * (x / self.scale) ** 2
 
-    def _cdf(self, x: Floats) -> Floats:
-        return -np.expm1(self._logsf(x))
+    _cdf = cdf_from_logsf
 
     def _sf(self, x: Floats) -> Floats:
         return np.exp(self._logsf(x))

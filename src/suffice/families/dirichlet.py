@@ -13,8 +13,8 @@ from suffice.core.model import parameter, setting
 from suffice.core.search import root_near_zero
 from suffice.core.statistics import Sums
 from suffice.core.types import Data, Floats
+from suffice.data.matrices import refuse_cells
 from suffice.data.rows import Rows
-from suffice.data.tables import refuse_cells
 from suffice.families.vector import Vector
 
 #: How far each share of a row may have been rounded.

@@ -11,6 +11,7 @@ from suffice.core.types import Floats
 from suffice.data.rows import Rows
 from suffice.data.support import NON_NEGATIVE_REALS
 from suffice.families.continuous import Continuous
+from suffice.families.univariate import cdf_from_logsf
 
 
 class Exponential(Continuous):
@@ -27,8 +28,7 @@ class Exponential(Continuous):
     def _logpdf(self, x: Floats) -> Floats:
         return math.log(self.rate) - self.rate * x
 
-    def _cdf(self, x: Floats) -> Floats:
-        return -np.expm1(-self.rate * x)
+    _cdf = cdf_from_logsf
 
     def _logsf(self, x: Floats) -> Floats:
         return -self.rate * x

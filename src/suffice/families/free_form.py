@@ -14,17 +14,11 @@ from suffice.data.arrays import as_array
 from suffice.data.censored import Censored
 from suffice.data.completion import completed, patterns
 from suffice.data.intake import check_support, informative, read_column
+from suffice.data.matrices import read_matrix
 from suffice.data.profile import Profile
 from suffice.data.rows import Rows
 from suffice.data.support import Support
-from suffice.data.tables import (
-    checked_names,
-    column_names,
-    describe_column,
-    in_column,
-    read_matrix,
-    select,
-)
+from suffice.data.tables import checked_names, column_names, describe_column, in_column, select
 from suffice.families.scalar import Scalar
 from suffice.families.univariate import OUTSIDE
 from suffice.families.vector import Vector

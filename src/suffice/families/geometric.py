@@ -9,6 +9,7 @@ from suffice.core.statistics import Score, Tally
 from suffice.core.types import Floats
 from suffice.data.support import Support
 from suffice.families.discrete import Discrete
+from suffice.families.univariate import cdf_from_logsf
 
 
 class Geometric(Discrete):
@@ -29,8 +30,7 @@ class Geometric(Discrete):
     def _logsf(self, x: Floats) -> Floats:
         return xlog1py(x, -self.p)
 
-    def _cdf(self, x: Floats) -> Floats:
-        return -np.expm1(self._logsf(x))
+    _cdf = cdf_from_logsf
 
     def _sample(self, rng: np.random.Generator, n: int) -> Any:
         return rng.geometric(self.p, n)

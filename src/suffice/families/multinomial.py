@@ -13,9 +13,9 @@ from suffice.core.information import Covariance
 from suffice.core.model import parameter, setting
 from suffice.core.statistics import Sums
 from suffice.core.types import Floats
+from suffice.data.matrices import refuse_cells
 from suffice.data.rows import Rows
 from suffice.data.support import COUNTS
-from suffice.data.tables import refuse_cells
 from suffice.families.categorical import share_covariance
 from suffice.families.vector import Vector
 

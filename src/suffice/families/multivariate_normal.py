@@ -12,7 +12,7 @@ from suffice.core.model import parameter, setting
 from suffice.core.statistics import Scatters
 from suffice.core.types import Data, Floats
 from suffice.data.arrays import LARGEST
-from suffice.data.tables import unchecked_columns
+from suffice.data.matrices import unchecked_columns
 from suffice.families.elliptical import MOST_COLUMNS, Elliptical
 from suffice.families.normal import bessel_correction
 from suffice.families.summary import Summary

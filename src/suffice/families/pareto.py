@@ -13,7 +13,7 @@ from suffice.data.rows import Rows
 from suffice.data.support import POSITIVE_REALS, Support
 from suffice.families.continuous import Continuous
 from suffice.families.uniform import AT_AN_EXTREME
-from suffice.families.univariate import Threshold
+from suffice.families.univariate import Threshold, cdf_from_logsf
 
 
 @dataclass
@@ -54,8 +54,7 @@ class Pareto(Continuous):
     def _logsf(self, x: Floats) -> Floats:
         return -self.shape * np.log(x / self.scale)
 
-    def _cdf(self, x: Floats) -> Floats:
-        return -np.expm1(self._logsf(x))
+    _cdf = cdf_from_logsf
 
     def _quantile(self, p: Floats) -> Floats:
         return self.scale * np.exp(-np.log1p(-p) / self.shape)

@@ -55,6 +55,11 @@ class Threshold:
     height: Callable[[Any], float] | None = None
 
 
+def cdf_from_logsf(model: Any, x: Floats) -> Floats:
+    """As the `_cdf` of a family whose formula is `_logsf`."""
+    return -np.expm1(model._logsf(x))
+
+
 class Univariate(Scalar):
     """A distribution of one variable."""
 

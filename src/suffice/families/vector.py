@@ -6,8 +6,9 @@ import numpy as np
 
 from suffice.core.errors import ModelError
 from suffice.core.types import Data, Floats
+from suffice.data.matrices import read_matrix
 from suffice.data.rows import Rows
-from suffice.data.tables import Columns, checked_names, column_names, read_matrix
+from suffice.data.tables import Columns, checked_names, column_names
 from suffice.families.distribution import Distribution
 
 

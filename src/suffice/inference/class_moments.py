@@ -14,13 +14,14 @@ from suffice.core.errors import ConvergenceWarning, DataError
 from suffice.core.statistics import Scatters
 from suffice.core.types import Data, Floats
 from suffice.data.arrays import LARGEST
+from suffice.data.matrices import by_rows, unchecked
 from suffice.data.rows import Rows
 from suffice.data.streams.sources import as_stream, is_stream
 from suffice.data.symbols import in_order
-from suffice.data.tables import by_rows, describe_column, unchecked
+from suffice.data.tables import describe_column
 from suffice.families.multivariate_normal import MultivariateNormal
-from suffice.inference.classification import Labelled
 from suffice.inference.em_fit import fit_by_em
+from suffice.inference.labelled import Labelled
 from suffice.inference.redundancy import Essentials
 from suffice.inference.result import Options
 from suffice.kernels.grouped import grouped_moments

@@ -14,8 +14,8 @@ from suffice.core.statistics import Scatters
 from suffice.core.types import Data, Floats
 from suffice.families.multivariate_normal import MultivariateNormal
 from suffice.inference.class_moments import NoMaximum, class_moments, total
-from suffice.inference.classification import Labelled
 from suffice.inference.covariances import CovarianceEstimator, toward
+from suffice.inference.labelled import Labelled
 from suffice.inference.redundancy import dependent_columns
 from suffice.models.classifier import Classifier
 

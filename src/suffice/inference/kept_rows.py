@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from suffice.core.errors import DataError
+from suffice.data.matrices import by_rows
 from suffice.data.rows import Rows
 from suffice.data.sequence_rows import SequenceRows
 from suffice.data.streams.streamed_rows import StreamedRows
-from suffice.data.tables import by_rows
 
 #: Copying this many numbers takes microseconds. More are only checked, when they are needed.
 _COPIED = 32_768

@@ -18,10 +18,11 @@ from suffice.core.errors import ConvergenceWarning, DataError, ModelError
 from suffice.core.statistics import Scatters
 from suffice.core.types import Data, Floats
 from suffice.data.intake import informative
+from suffice.data.matrices import read_matrix, unchecked
 from suffice.data.rows import Rows
 from suffice.data.streams.batch import Batch
 from suffice.data.streams.sources import as_stream, is_stream
-from suffice.data.tables import Columns, read_matrix, unchecked
+from suffice.data.tables import Columns
 from suffice.families.multivariate_normal import MultivariateNormal
 from suffice.families.summary import NoStatistic
 from suffice.inference.class_moments import MOST_ENTRIES, finite_moments, moments_of

@@ -13,8 +13,8 @@ from suffice.core.statistics import Moments
 from suffice.core.text import estimate_text, table
 from suffice.core.types import Data, Floats
 from suffice.data.arrays import LARGEST, as_column, as_floats
+from suffice.data.matrices import read_matrix
 from suffice.data.rows import Rows
-from suffice.data.tables import read_matrix
 from suffice.models.polynomial import Polynomial
 
 _CRITERIA = {"bic": "BIC", "aic": "AIC", "cv": "cross-validation"}

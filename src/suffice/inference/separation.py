@@ -11,8 +11,8 @@ from suffice.core.statistics import Scatters
 from suffice.core.types import Floats, Ints
 from suffice.families.multivariate_normal import MultivariateNormal
 from suffice.inference.class_moments import total
-from suffice.inference.classification import Labelled
 from suffice.inference.discriminants import FLOOR, Discriminant, yardsticks
+from suffice.inference.labelled import Labelled
 from suffice.inference.tuning import folds
 from suffice.models.mixture import Mixture
 from suffice.models.projection import Projection

@@ -8,9 +8,9 @@ import numpy as np
 
 from suffice.core.errors import DataError
 from suffice.core.types import Data
+from suffice.data.matrices import unchecked_columns, whole_frame
 from suffice.data.rows import Rows
 from suffice.data.streams.sources import is_stream
-from suffice.data.tables import unchecked_columns, whole_frame
 from suffice.families.multivariate_normal import MultivariateNormal
 from suffice.families.streaming import in_one_pass, prepared, rows_of, stream_for
 from suffice.families.summary import NoStatistic, Summary

@@ -26,7 +26,7 @@ from suffice.inference.class_moments import (
     read_table_of_classes,
     within_limits,
 )
-from suffice.inference.classification import Labelled, stratified_folds
+from suffice.inference.labelled import Labelled, stratified_folds
 
 #: Up to this many cases, their classes are gathered, to draw the same folds as in memory.
 _DEALT_TOGETHER = 2**22

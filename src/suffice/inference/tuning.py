@@ -12,8 +12,8 @@ from suffice.core.types import Floats, Ints
 from suffice.data.rows import Rows
 from suffice.families.multivariate_normal import MultivariateNormal
 from suffice.inference.class_moments import moments_of, padded, total
-from suffice.inference.classification import Labelled
 from suffice.inference.discriminants import FLOOR, Discriminant, yardsticks
+from suffice.inference.labelled import Labelled
 from suffice.models.classifier import Classifier
 
 _FOLDS = 5

@@ -9,8 +9,8 @@ from suffice.core.domains import MATRIX, SIMPLEX
 from suffice.core.errors import ModelError, RowError
 from suffice.core.model import Model, parameter, setting
 from suffice.core.types import Data, Floats
+from suffice.data.matrices import by_rows, unchecked
 from suffice.data.rows import Rows
-from suffice.data.tables import by_rows, unchecked
 from suffice.families.categorical import Categorical, unknown_symbols_missing
 from suffice.families.distribution import Distribution
 from suffice.families.multivariate_normal import MultivariateNormal

@@ -7,8 +7,9 @@ from suffice.core.errors import ModelError
 from suffice.core.model import Model, parameter, setting
 from suffice.core.types import Data, Floats
 from suffice.data.arrays import LARGEST
+from suffice.data.matrices import by_rows, read_matrix, unchecked
 from suffice.data.rows import Rows
-from suffice.data.tables import by_rows, checked_names, read_matrix, unchecked
+from suffice.data.tables import checked_names
 
 
 class Projection(Model):

@@ -21,15 +21,16 @@ def report(
     result: Any,
     path: str | Path,
     data: Data = None,
+    weights: Data = None,
     *,
     labels: Data = None,
     title: str | None = None,
 ) -> None:
     """Write a page with a result's estimates, warnings, pictures and the Python that makes it.
 
-    `result`, `data` and `labels` are as for `plot`.
+    `result`, `data`, `weights` and `labels` are as for `plot`.
     """
-    scene = Scene(result, data, labels=labels)
+    scene = Scene(result, data, weights, labels)
     if not pictures_of(scene):
         raise ModelError(f"There is no report of {result!r:.60}.")
     code = remaking(result)

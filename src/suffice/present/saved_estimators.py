@@ -13,6 +13,7 @@ Convert = Callable[[Any], Any]
 _UNSAVED = (
     "_kept",
     "_summaries",
+    "_sizes",
     "_observed",
     "posteriors_",
     "_sklearn_output_config",

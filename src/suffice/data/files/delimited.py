@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from itertools import islice
@@ -73,16 +73,20 @@ class Dialect:
         block = max(1 << 20, 64 * max(map(len, head)))
         return cls(delimiter, start, named, first, offset, plain, block, notes)
 
-    def grid(self, data: bytes, first: int) -> Grid:
-        """Whole records, from the line `first` on."""
+    def grid(self, data: bytes, first: int, numbers: Collection[int] = ()) -> Grid:
+        """Whole records, from the line `first` on.
+
+        The columns `numbers` come as floats if all their cells are plainly that.
+        """
         quoted, width = b'"' in data, len(self.start.cells)
         if quoted and width == 1:
             # This is how pandas and the csv module tell a missing value from a blank line.
             data = re.sub(rb'(?m)^""(?=\r?$)', b"NA", data)
         body = None
-        if self.plain:
+        for typed in dict.fromkeys([tuple(numbers), ()] if self.plain else []):
             with suppress(pa.ArrowInvalid):
-                body = _parse(data, self.delimiter, width, quoted, self.block)
+                body = _parse(data, self.delimiter, width, quoted, self.block, typed)
+                break
         # A quote left open swallows rows without complaint, so each line must have become a row.
         if body is not None and (not quoted or len(body) == count_lines(data)):
             lines = np.arange(first, first + len(body))
@@ -176,9 +180,10 @@ def _even_out(rows: Iterator[Row], start: Row, named: bool) -> tuple[bytes, Ints
 
 
 def _parse(
-    text: bytes | memoryview, delimiter: str, width: int, quoted: bool, block: int
-) -> pa.Table:
-    """Every cell as text, so that none is changed or rejected before it is asked for."""
+    text: bytes | memoryview, delimiter: str, width: int, quoted: bool, block: int,
+    numbers: Collection[int] = (),
+) -> pa.Table:  # fmt: skip
+    """Every other cell is text, so that none is changed or rejected before it is asked for."""
     names = [str(i) for i in range(width)]
     if not len(text):
         return pa.table([pa.nulls(0, TEXT)] * width, names)
@@ -193,7 +198,7 @@ def _parse(
             delimiter=delimiter, newlines_in_values=quoted, ignore_empty_lines=False
         ),
         pyarrow.csv.ConvertOptions(
-            column_types=dict.fromkeys(names, TEXT),
+            column_types=dict.fromkeys(names, TEXT) | {str(j): pa.float64() for j in numbers},
             null_values=[""],
             strings_can_be_null=True,
             check_utf8=False,

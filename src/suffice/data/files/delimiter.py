@@ -36,7 +36,7 @@ def _score(numbered: dict[int, str], delimiter: str, decimal: str | None) -> int
         return 0
     rows = [next(csv.reader([line], delimiter=delimiter, skipinitialspace=True)) for line in lines]
     kinds = kinds_of(rows)
-    data = [i for i, row in enumerate(kinds) if (row == Kind.NUMBER).any()]
+    data = [i for i, row in enumerate(kinds) if Kind.NUMBER in row]
     one_number = [row[0] == Kind.NUMBER for row in kinds_of([[line] for line in lines])]
     if not data and (delimiter == " " or any(one_number)):
         return 0

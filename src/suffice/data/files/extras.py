@@ -74,9 +74,12 @@ def _data_rows(body: pa.Table, lines: Ints, unit: str, notes: list[str], last: b
 
 
 def _blank_or_comment(body: pa.Table) -> Mask:
-    first = body.column(0).cast(TEXT)
+    first = body.column(0)
     # Only "", white space, !, " and # sort before $, so most rows need no second look.
-    skip = to_mask(pc.or_kleene(first.is_null(), pc.less(first, literal("$"))))
+    suspect = first.is_null()
+    if first.type == TEXT:
+        suspect = pc.or_kleene(suspect, pc.less(first, literal("$")))
+    skip = to_mask(suspect)
     if skip.any():
         suspects = body.filter(from_numpy(skip))
         chunks = [chunk for column in suspects.columns for chunk in column.cast(TEXT).chunks]

@@ -1,7 +1,7 @@
 """Finding where the table starts, and whether it has a header."""
 
 import re
-from itertools import chain
+from itertools import accumulate, chain, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -47,10 +47,10 @@ class Grid(NamedTuple):
             raise NoRows("It has a header but no rows of data.")
 
 
-def kinds_of(rows: list[list[str]]) -> list[NDArray[np.int_]]:
+def kinds_of(rows: list[list[str]]) -> list[list[int]]:
     """The `Kind` of every cell, row by row."""
-    kinds = classify(from_texts(chain.from_iterable(rows)))
-    return np.split(kinds, np.cumsum([len(row) for row in rows], dtype=int))[:-1]
+    kinds = classify(from_texts(chain.from_iterable(rows))).tolist()
+    return [kinds[a:b] for a, b in pairwise(accumulate(map(len, rows), initial=0))]
 
 
 def filled_width(cells: list[str]) -> int:
@@ -126,10 +126,10 @@ def find_start(
 
 
 def _kind_matrix(rows: list[Row]) -> NDArray[np.int8]:
-    kinds = kinds_of([row.cells for row in rows])
-    matrix = np.zeros((len(rows), max(map(len, kinds))), np.int8)
-    for target, row in zip(matrix, kinds, strict=True):
-        target[: len(row)] = row
+    widths = np.array([len(row.cells) for row in rows])
+    matrix = np.zeros((len(rows), widths.max()), np.int8)
+    cells = from_texts(chain.from_iterable(row.cells for row in rows))
+    matrix[np.arange(widths.max()) < widths[:, None]] = classify(cells)
     return matrix
 
 

@@ -5,9 +5,9 @@ import re
 import shutil
 import tempfile
 import weakref
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -39,6 +39,8 @@ _NO_KEY = "__HIVE_DEFAULT_PARTITION__"
 
 #: From the positions of the columns that are needed, or None for all, to tables.
 Piece = Callable[[list[int] | None], Iterator[Table]]
+#: The start, length and first line of a run of whole records.
+Span = tuple[int, int, int]
 
 
 class File:
@@ -97,12 +99,13 @@ class File:
         table.numeric_above = self.head.numeric_above
         return table
 
-    def pieces(self, width: int) -> list[Piece]:
-        """For work that holds about `width` numbers per row."""
+    def pieces(self, width: int, numbers: Collection[int] = ()) -> list[Piece]:
+        """For work that holds about `width` numbers per row, and wants these columns as numbers."""
         if self.kind == "whole":
             return [self._whole]
         if self.kind == "text":
-            return [partial(self._text, *span) for span in self.spans]
+            typed = [self.kept[j] for j in sorted(numbers) if j < len(self.kept)]
+            return [partial(self._text, span, typed) for span in self.spans]
         firsts = np.cumsum([0, *self.groups])
         rows = self.batch_rows or _PIECE_CELLS // width
         starts = np.flatnonzero(np.diff(firsts[:-1] // rows, prepend=-1)).tolist()
@@ -166,15 +169,21 @@ class File:
         ):
             shutil.copyfileobj(text, copy)
 
-    def _text(self, start: int, length: int, line: int, _: list[int] | None) -> Iterator[Table]:
+    def _text(self, span: Span, typed: list[int], _: list[int] | None) -> Iterator[Table]:
+        table = self._text_table(span, typed)
+        table.as_written = cache(partial(self._text_table, span, []))
+        yield table
+
+    def _text_table(self, span: Span, typed: list[int]) -> Table:
+        start, length, line = span
         with naming_file(self.name):
             with open(self.path, "rb") as file:
                 file.seek(start)
-                grid = self.dialect.grid(to_utf8(file.read(length), None), line)._replace(notes=[])
-            grid = without_extras(grid, self.kept, start == self.spans[-1][0])[0]
+                grid = self.dialect.grid(to_utf8(file.read(length), None), line, typed)
+            grid = without_extras(grid._replace(notes=[]), self.kept, span == self.spans[-1])[0]
         said = {note[:16] for note in self.head.notes}
         self.head.notes += [note for note in grid.notes if note[:16] not in said]
-        yield self._table(grid)
+        return self._table(grid)
 
 
 def open_files(paths: list[str], batch_rows: int | None = None, **options: Any) -> list[File]:
@@ -242,8 +251,7 @@ def _remove(path: str, owner: int) -> None:
             os.remove(path)
 
 
-def _spans(path: str, start: int, dialect: Dialect, size: int) -> Iterator[tuple[int, int, int]]:
-    """The start, length and first line of runs of whole records."""
+def _spans(path: str, start: int, dialect: Dialect, size: int) -> Iterator[Span]:
     with open(path, "rb") as file:
         file.seek(start)
         held, line = b"", dialect.first

@@ -72,6 +72,11 @@ class Table:
         self.first_blank = grid.blank and f"{grid.unit} {grid.blank}"
         #: The positions of the columns that have been asked for.
         self.used: set[int] = set()
+        #: Of those, the ones that were read as text; and as plain numbers.
+        self._as_text: set[int] = set()
+        self._as_plain: set[int] = set()
+        #: In a piece of a text file whose numbers came ready parsed, a way to its cells as written.
+        self.as_written: Callable[[], Table] | None = None
         #: In a piece of a file, the columns that hold numbers at its top.
         self.numeric_above: list[str] | None = None
 
@@ -146,10 +151,13 @@ class Table:
         if is_number_type(column):
             return not np.isnan(to_floats(column)).all()
         text = column.type in (TEXT, pa.string())
+        if text and (values := cells.plain_numbers(column, Decimal())) is not None:
+            return not np.isnan(values).all()
         return (cells.tidy(column) if text else column).null_count < len(column)
 
     def has_words(self, name: str) -> bool:
-        return Kind.WORD in cells.classify(self.text(self._position(name)))
+        text = self.text(self._position(name))
+        return cells.plain_numbers(text, Decimal()) is None and Kind.WORD in cells.classify(text)
 
     def events(self, name: str) -> Floats:
         """1 for 1, true or yes; 0 for 0, false or no; NaN where missing."""
@@ -171,7 +179,21 @@ class Table:
 
     def text(self, position: int) -> Column:
         """The column at this position, as Arrow text."""
+        self._as_text.add(position)
+        return self._text(position)
+
+    @property
+    def plain_columns(self) -> set[int]:
+        """The positions of those that have been wanted only as numbers, and were plainly that."""
+        return self._as_plain - self._as_text
+
+    def forget_use(self) -> None:
+        self.used, self._as_text, self._as_plain = set(), set(), set()
+
+    def _text(self, position: int) -> Column:
         column = self.columns[position]
+        if self.as_written and column.type != TEXT:
+            column = self.as_written().columns[position]
         try:
             return column.cast(TEXT)
         except pa.ArrowException:
@@ -211,8 +233,10 @@ class Table:
         """The values, and their standard spellings if the column was not plain numbers."""
         if is_number_type(self.columns[j]):
             return to_floats(self.columns[j]), None
-        text = self.text(j)
+        text = self._text(j)
         if (values := cells.plain_numbers(text, self.decimal)) is not None:
+            if self.decimal.trusts_points and np.isnan(values).sum() == text.null_count:
+                self._as_plain.add(j)
             return values, None
         tidied = cells.tidy(text)
         try:

@@ -87,11 +87,12 @@ def tables_of(files: Sequence[File], reader: Reader) -> Stream:
     pieces: list[Any] = []
     sources = [f"{file.head.unit} {{}} of {file.name}" for file in files]
     for number, file in enumerate(files):
-        file.head.used.clear()
+        file.head.forget_use()
         data, extras = _read(reader, file, file.head)
         used = sorted(file.head.used)
         # Rows are copied again as they are sorted into sequences.
-        for piece in file.pieces((len(used) or 1) * (3 if "sequence" in extras else 1)):
+        width = (len(used) or 1) * (3 if "sequence" in extras else 1)
+        for piece in file.pieces(width, file.head.plain_columns):
             pieces.append(partial(_batches, file, piece, used, reader, number, sources))
     return Stream(pieces or [list], column_names(data), extras)
 

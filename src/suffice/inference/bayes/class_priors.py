@@ -17,8 +17,9 @@ from suffice.inference.bayes.observing import observed_in
 from suffice.inference.bayes.posterior import Posterior
 from suffice.inference.bayes.priors import Stated, names_of, read_prior
 from suffice.inference.class_moments import class_moments
-from suffice.inference.classification import Labelled, in_class
+from suffice.inference.classification import in_class
 from suffice.inference.discriminants import Discriminant
+from suffice.inference.labelled import Labelled
 from suffice.models.independent import Independent
 
 

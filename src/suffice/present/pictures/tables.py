@@ -12,8 +12,8 @@ from suffice.data.rows import Rows
 from suffice.data.streams.sources import is_stream
 from suffice.families.multivariate_normal import MultivariateNormal
 from suffice.inference.class_moments import read_table_of_classes
-from suffice.inference.classification import Labelled
 from suffice.inference.discriminants import Discriminant
+from suffice.inference.labelled import Labelled
 from suffice.inference.separation import fisher_directions
 from suffice.models.mixture import Mixture
 from suffice.present.pictures.diagnostics import draw_density
