@@ -53,7 +53,7 @@ def members(classes):
 def entry(name, thing, shared):
     if not inspect.isclass(thing):
         return f"### {name}\n\n`{name}{signature(thing)}`\n\n{prose(thing)}"
-    called = not issubclass(thing, (Exception, Tabular, sf.Summary, sf.PolynomialFit))
+    called = not issubclass(thing, (Exception, Tabular, sf.Summary))
     call = [f"`{name}{signature(thing)}`"] if called else []
     common = {line.split("`")[1] for line in members(shared)} if issubclass(thing, sf.Model) else ()
     lines = [line for line in members(thing.__mro__) if line.split("`")[1] not in common]
@@ -77,6 +77,12 @@ def page():
         if things is models:
             parts += ["Those of one variable have all of these.", "\n".join(members(shared))]
         parts += [entry(name, thing, shared) for name, thing in things.items()]
+    described = {name: own for name, own in public.items() if hasattr(own, "description")}
+    parts += [
+        "## Domains and supports",
+        "For the parameters and values of [a family of your own](own-families.md).",
+        "\n".join(f"- `{name}`: {own.description}" for name, own in described.items()),
+    ]
     return "\n\n".join(parts) + "\n"
 
 

@@ -3,6 +3,17 @@
 import math
 import unicodedata
 from collections.abc import Sequence
+from contextvars import ContextVar
+from typing import NamedTuple
+
+
+class Table(NamedTuple):
+    text: str
+    rows: Sequence[Sequence[str]]
+    align: str
+
+
+_tables: ContextVar[list[Table] | None] = ContextVar("suffice_tables", default=None)
 
 
 def estimate_text(value: float, error: float = math.nan) -> str:
@@ -33,7 +44,26 @@ def table(rows: Sequence[Sequence[str]], align: str) -> str:
         spaces = " " * (width - _width(cell))
         return cell + spaces if side == "<" else spaces + cell
 
-    return "\n".join("  ".join(map(padded, row, widths, align)).rstrip() for row in rows)
+    text = "\n".join("  ".join(map(padded, row, widths, align)).rstrip() for row in rows)
+    if (made := _tables.get()) is not None:
+        made.append(Table(text, rows, align))
+    return text
+
+
+def with_tables(value: object) -> list[str | Table]:
+    """The lines of `repr(value)`, with each table among them still in its cells."""
+    made: list[Table] = []
+    token = _tables.set(made)
+    try:
+        rest = repr(value)
+    finally:
+        _tables.reset(token)
+    parts: list[str | Table] = []
+    for own in made:
+        if own.text in rest:
+            before, _, rest = rest.partition(own.text)
+            parts += [*before.splitlines(), own]
+    return [part for part in [*parts, *rest.splitlines()] if part]
 
 
 def _width(text: str) -> int:

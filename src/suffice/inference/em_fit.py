@@ -34,10 +34,11 @@ def fit_by_em(
     bank = make_bank([template], Context(rows, method == "em", keep_order or bool(log_prior)))
     bank.log_prior = log_prior
     notes: list[str] = []
+    lead_in: list[float] = []
     with Progress(template.name) as progress:
         if searching:
             search = Search(bank, rows, options, progress)
-            (bank, origin), notes = search.best(), search.notes
+            (bank, origin), notes, lead_in = search.best(), search.notes, search.lead_in
         else:
             bank = origin = bank.holding([options.start or template])
         progress.stage = "all rows"
@@ -56,6 +57,7 @@ def fit_by_em(
         if climb is not run and converged and (climb.flaw or climb.loglik < run.loglik - 0.01):
             converged, climb = _finish(run, options), run
         estimate = _reported(climb, converged)
+        estimate.lead_in = lead_in if climb is run else []
     if log_prior and not keep_order:
         ordered = make_bank([template], Context(rows)).holding([estimate.model]).models()[0]
         if math.isclose(log_prior(ordered), log_prior(estimate.model), abs_tol=1e-9):

@@ -44,6 +44,7 @@ class Search:
         self.sample = bank.sample(self.rows, _SAMPLE, self.rng)
         self.failure: SufficeError | None = None
         self.notes: list[str] = []
+        self.lead_in: list[float] = []
 
     def best(self) -> tuple[Bank, Bank]:
         """Where to go on from with all the rows, and the start from which that was reached."""
@@ -64,6 +65,7 @@ class Search:
                 break
             optima = self._ranked(optima + self._from_starts(count, None, batch * count))
         optima = self._rearranged(optima, count)
+        self.lead_in = [height * (self.rows.n / optima[0].n) for height in optima[0].history[:-1]]
         if self.sample is self.rows:
             return optima[0].bank, optima[0].origin
         if count > 1 and self._take_in_surprises(optima[0].bank):

@@ -10,10 +10,12 @@ from scipy.special import ndtr
 from suffice.core.arguments import check_count
 from suffice.core.domains import normalized
 from suffice.core.errors import ModelError
+from suffice.core.text import estimate_text, table
 from suffice.core.types import Data, Floats, Ints, Seed
 from suffice.families.multivariate_normal import MultivariateNormal
 from suffice.families.normal import Normal
 from suffice.inference.divergences import column_order
+from suffice.inference.frames import Tabular, columns_of
 from suffice.models.classifier import Classifier
 
 
@@ -24,13 +26,22 @@ class ErrorRate(NamedTuple):
     se: float
 
 
-class ErrorParts(NamedTuple):
-    """The least error; what the wrong form adds; what a finite sample adds; and their sum."""
-
+class _Parts(NamedTuple):
     bayes: ErrorRate
     model: ErrorRate
     estimation: ErrorRate
     total: ErrorRate
+
+
+class ErrorParts(_Parts, Tabular):
+    """The least error; what the wrong form adds; what a finite sample adds; and their sum."""
+
+    def _columns(self) -> dict[str, Any]:
+        return columns_of("part error se", ((name, *own) for name, own in self._asdict().items()))
+
+    def __repr__(self) -> str:
+        lines = [(name, estimate_text(*own)) for name, own in self._asdict().items()]
+        return table([("part", "error ± se"), *lines], "<<")
 
 
 def _truth(classes: Any, priors: Data) -> Classifier:

@@ -35,3 +35,5 @@ class Estimate:
     notes: list[str] = field(default_factory=list)
     #: Whether the likelihood is only finite because of a floor under a spread.
     degenerate: bool = False
+    #: The winning start's log-likelihoods in the search, before `history`; scaled from any sample.
+    lead_in: list[float] = field(default_factory=list)

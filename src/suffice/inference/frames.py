@@ -8,6 +8,7 @@ from typing import Any
 
 from suffice.core.arguments import check_choice
 from suffice.core.errors import SufficeError
+from suffice.core.text import Table, with_tables
 
 _MOST_LINES = 200
 _MAKERS = {"pandas": "DataFrame", "polars": "DataFrame", "pyarrow": "table"}
@@ -27,15 +28,26 @@ class Tabular:
     def _has_table(self) -> bool:
         return True
 
-    def _repr_html_(self) -> str | None:
-        if not self._has_table:
-            return None
-        heading, *notes = map(
-            html.escape, [repr(self).partition("\n")[0], *getattr(self, "notes", ())]
-        )
+    def _repr_html_(self) -> str:
+        """What a terminal shows, with its tables in HTML."""
+        parts = [
+            f"<p>{html.escape(part)}</p>" if isinstance(part, str) else _aligned_table(part)
+            for part in with_tables(self)
+        ]
         # The classes keep Jupyter from typesetting text between dollar signs.
-        parts = [f"<b>{heading}</b>", html_table(self._columns()), *[f"<p>{n}</p>" for n in notes]]
         return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
+
+
+def _aligned_table(table: Table) -> str:
+    def line(tag: str, cells: Iterable[str]) -> str:
+        sides = ("left" if side == "<" else "right" for side in table.align)
+        return "".join(
+            f'<{tag} style="text-align: {side}">{html.escape(cell)}</{tag}>'
+            for cell, side in zip(cells, sides, strict=False)
+        )
+
+    lines = [line("th", table.rows[0]), *[line("td", row) for row in table.rows[1:]]]
+    return f"<table><tr>{'</tr><tr>'.join(lines)}</tr></table>"
 
 
 def html_table(columns: dict[str, Any]) -> str:

@@ -15,6 +15,7 @@ from suffice.core.types import Data, Floats
 from suffice.data.arrays import LARGEST, as_column, as_floats
 from suffice.data.matrices import read_matrix
 from suffice.data.rows import Rows
+from suffice.inference.frames import Tabular
 from suffice.models.polynomial import Polynomial
 
 _CRITERIA = {"bic": "BIC", "aic": "AIC", "cv": "cross-validation"}
@@ -23,7 +24,7 @@ _EPSILON = float(np.finfo(float).eps)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class PolynomialFit:
+class PolynomialFit(Tabular):
     """A polynomial regression, and how its degree was chosen.
 
     Attributes
@@ -85,12 +86,19 @@ class PolynomialFit:
         """The mean of y at each x. For intervals, see `model.interval`."""
         return self.model.predict(x)
 
+    def _columns(self) -> dict[str, Any]:
+        se, terms = self.se, ["1", "x", *[f"x^{k}" for k in range(2, self.degree + 1)]]
+        return {
+            "term": [*terms[: self.degree + 1], "sd"],
+            "estimate": np.append(self.coefficients, self.sd),
+            "se": np.append(se["coefficients"], se["sd"]),
+        }
+
     def __repr__(self) -> str:
-        se, rows = self.se, [("term", "estimate ± se")]
-        for power, pair in enumerate(zip(self.coefficients, se["coefficients"], strict=True)):
-            text = estimate_text(*pair) if np.isfinite(pair[0]) else "out of range"
-            rows.append((f"x^{power}" if power > 1 else ["1", "x"][power], text))
-        rows.append(("sd", estimate_text(self.sd, se["sd"])))
+        rows = [("term", "estimate ± se")] + [
+            (term, estimate_text(value, se) if np.isfinite(value) else "out of range")
+            for term, value, se in zip(*self._columns().values(), strict=True)
+        ]
         chosen = self.by and f", chosen from 0 to {self.path['degree'][-1]} by {_CRITERIA[self.by]}"
         size = f"n = {self.model.n:,.10g}" + f", {self.n_missing:,} missing" * bool(self.n_missing)
         return "\n".join(

@@ -172,6 +172,10 @@ class Fit(Tabular):
         return goodness_of_fit(self, resamples, seed)
 
     @property
+    def _lead_in(self) -> list[float]:
+        return self._estimate.lead_in
+
+    @property
     def _size(self) -> int:
         params = self.params
         return sum(np.size(params[name]) for name in self.template.blanks)

@@ -25,6 +25,7 @@ from suffice.inference.checking.distances import (
     unrolled,
 )
 from suffice.inference.fit import estimate_from
+from suffice.inference.frames import Tabular, columns_of
 from suffice.inference.result import Fit
 from suffice.models.mixture import members_of
 
@@ -43,7 +44,7 @@ class Verdict(NamedTuple):
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class GoodnessOfFit(Mapping[str, Verdict]):
+class GoodnessOfFit(Mapping[str, Verdict], Tabular):
     """The tests by name: "ks", "ad", "cvm" and "chi2". Categories only have the last.
 
     `resamples` is the number behind the p-values, none of which can be below 1 / (resamples + 1).
@@ -61,6 +62,9 @@ class GoodnessOfFit(Mapping[str, Verdict]):
 
     def __len__(self) -> int:
         return len(self.tests)
+
+    def _columns(self) -> dict[str, Any]:
+        return columns_of("test statistic pvalue", ((name, *own) for name, own in self.items()))
 
     def __repr__(self) -> str:
         lines = [(name, f"{s:.4g}", f"{p:.3g}") for name, (s, p) in self.items()]

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy.special import chdtrc
@@ -14,6 +15,7 @@ from suffice.inference.batches.batch import Batch, refit_options, simulator_for
 from suffice.inference.batches.simulation import Simulator
 from suffice.inference.batches.stack import portions
 from suffice.inference.checking.nesting import Limits, nesting
+from suffice.inference.frames import Tabular, columns_of
 from suffice.inference.result import Fit
 
 #: Besag and Clifford's rule ends the draws once this many have been as extreme as the data.
@@ -21,7 +23,7 @@ _ENOUGH = 20
 
 
 @dataclass(frozen=True, repr=False)
-class LikelihoodRatio:
+class LikelihoodRatio(Tabular):
     """Twice the gain in log-likelihood from `null` to `alternative`, and its p-value.
 
     `method` is "chi2"; "boundary", for the even mixture of χ² with `df` and `df` − 1 degrees of
@@ -35,11 +37,18 @@ class LikelihoodRatio:
     pvalue: float
     method: str
 
+    @property
+    def _names(self) -> list[str]:
+        both = self.null.template, self.alternative.template
+        return [repr(own) if both[0].name == both[1].name else own.name for own in both]
+
+    def _columns(self) -> dict[str, Any]:
+        line = *self._names, self.statistic, self.df, self.pvalue, self.method
+        return columns_of("null alternative statistic df pvalue method", [line])
+
     def __repr__(self) -> str:
-        first, second = self.null.template, self.alternative.template
-        names = (first, second) if first.name == second.name else (first.name, second.name)
         return (
-            f"{names[0]} against {names[1]}: statistic {self.statistic:.2f}, {self.df} df, "
+            f"{' against '.join(self._names)}: statistic {self.statistic:.2f}, {self.df} df, "
             f"p = {self.pvalue:.3g} ({self.method})"
         )
 

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable, Collection, Iterator
 from copy import deepcopy
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from suffice.inference.batches.alignment import aligner
 from suffice.inference.batches.batch import Batch, refit_options, simulator_for
 from suffice.inference.batches.simulation import Resampler, Simulator, counts_rows
 from suffice.inference.batches.stack import case_weights, count_cases, portions
+from suffice.inference.frames import Tabular, columns_of
 from suffice.inference.result import Fit
 from suffice.inference.uncertainty.chart import by_name, flattened
 from suffice.inference.uncertainty.information import MANY_SEQUENCES
@@ -25,7 +27,7 @@ KINDS = "nonparametric", "parametric"
 _TOLERATED = 0.01
 
 
-class Bootstrap:
+class Bootstrap(Tabular):
     """The estimates from many resamples.
 
     Attributes
@@ -129,21 +131,21 @@ class Bootstrap:
         mirrored = 2 * own - ends[::-1] if self.kind == "parametric" else np.nan
         return np.where(np.isnan(draws[-1]), np.nan, np.where(bounds, mirrored, ends))
 
-    def __repr__(self) -> str:
+    def _lines(self) -> Iterator[tuple[Any, ...]]:
         params, se, bias, ends = self._model.params, self.se, self.bias, self.interval()
-        rows = [("parameter", "estimate ± se", "bias", "95% interval")]
         for label, name, at in self._model._entries():
-            if name in se and len(rows) <= 60:
+            if name in se:
                 parts = params[name], se[name], bias[name], *ends[name]
-                value, error, shift, low, high = (float(np.asarray(part)[at]) for part in parts)
-                rows.append(
-                    (
-                        label,
-                        estimate_text(value, error),
-                        f"{shift:.2g}",
-                        interval_text(low, high, error),
-                    )
-                )
+                yield label, *(float(np.asarray(part)[at]) for part in parts)
+
+    def _columns(self) -> dict[str, Any]:
+        return columns_of("parameter estimate se bias low high", self._lines())
+
+    def __repr__(self) -> str:
+        rows = [("parameter", "estimate ± se", "bias", "95% interval")] + [
+            (label, estimate_text(value, se), f"{bias:.2g}", interval_text(low, high, se))
+            for label, value, se, bias, low, high in islice(self._lines(), 60)
+        ]
         heading = f"{self._model.name}, {self.resamples:,} {self.kind} resamples"
         return "\n".join([heading, table(rows, "<<><"), *self.notes])
 

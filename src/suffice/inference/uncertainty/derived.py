@@ -11,6 +11,7 @@ from suffice.core.caching import cached_property
 from suffice.core.errors import ModelError
 from suffice.core.text import estimate_text, interval_text
 from suffice.core.types import Floats
+from suffice.inference.frames import Tabular
 from suffice.inference.result import Fit
 from suffice.inference.uncertainty.information import MOST_PARAMETERS, Information
 from suffice.inference.uncertainty.profile import Region, check_profiled
@@ -32,7 +33,7 @@ def gradients(information: Information, function: Callable[[Any], Any]) -> Float
     return np.reshape(columns, (chart.size, count)).T
 
 
-class Derived:
+class Derived(Tabular):
     """A number, or an array of them, that is computed from a fitted model.
 
     Attributes
@@ -136,8 +137,12 @@ class Derived:
                 ends[:, i] = region.extremes(self._function, int(i))
         return ends
 
+    def _columns(self) -> dict[str, Any]:
+        low, high = map(np.ravel, self.interval())
+        return {"estimate": self._flat, "se": np.ravel(self.se), "low": low, "high": high}
+
     def __repr__(self) -> str:
-        lines = zip(self._flat, np.ravel(self.se), *map(np.ravel, self.interval()), strict=True)
+        lines = zip(*self._columns().values(), strict=True)
         return "\n".join(
             f"{estimate_text(value, se)}, 95% interval {interval_text(low, high, se) or 'unknown'}"
             for value, se, low, high in lines

@@ -17,6 +17,7 @@ from suffice.data.rows import Rows
 from suffice.data.sequence_rows import SequenceRows
 from suffice.inference.batches.simulation import counts_rows
 from suffice.inference.batches.stack import case_weights, count_cases
+from suffice.inference.frames import Tabular
 from suffice.inference.uncertainty.chart import Chart, by_name, flattened
 from suffice.inference.uncertainty.slopes import slopes
 
@@ -31,7 +32,7 @@ _ARTEFACT = 1e-7
 
 
 @dataclass(frozen=True, repr=False)
-class Information:
+class Information(Tabular):
     """An information matrix, and the uncertainty that follows from it.
 
     Attributes
@@ -92,6 +93,10 @@ class Information:
     def unidentified(self) -> tuple[str, ...]:
         hidden = by_name(self._hidden, self._chart.params, self._chart.blanks)
         return tuple(name for name, entries in hidden.items() if np.any(entries))
+
+    def _columns(self) -> dict[str, Any]:
+        names = self.names
+        return {"parameter": names} | dict(zip(names, self.matrix, strict=True))
 
     def __repr__(self) -> str:
         names = self.names[:12]
