@@ -50,6 +50,18 @@ def test_any_other_search_tries_all_its_starts(rng, starts, centres, components)
     assert len(starts) >= 22
 
 
+def test_three_clumps_in_one_component_do_not_pass_for_one(rng):
+    parts = (
+        (-12.6, 0.1, 160),
+        (-6.2, 0.14, 530),
+        (-2.5, 0.6, 250),
+        (7, 0.15, 440),
+        (19.4, 0.24, 125),
+    )
+    x, template = np.concatenate([rng.normal(*own) for own in parts]), sf.Mixture(sf.Normal(), 3)
+    assert sf.fit(template, x).loglik > sf.fit(template, x, restarts=30).loglik - 0.01
+
+
 def test_steps_for_poisson_states_are_those_of_hmmlearn():
     moves = [[0.8, 0.2], [0.3, 0.7]]
     start = sf.HMM([sf.Poisson(2), sf.Poisson(9)], 2, [0.5, 0.5], moves)
@@ -113,6 +125,8 @@ def test_a_large_frame_is_fitted_where_it_lies(rng):
     assert_allclose(fit.model.cov, np.cov(x.T, bias=True), atol=1e-9)
     sandwiches = (own.information("sandwich").se["mean"] for own in (fit, sf.fit(template, x)))
     assert_allclose(*sandwiches, 1e-6)
+    with pytest.raises(sf.ModelError, match="start has 4 variables"):
+        sf.fit(template, frame.to_numpy(), start=sf.MultivariateNormal(np.zeros(4), np.eye(4)))
     frame.iloc[39_000] = np.nan
     assert sf.fit(template, frame).n_missing == 5
     frame.iloc[39_000, 2] = np.inf

@@ -1,6 +1,9 @@
 """Whether a solution is so plainly right that no other start need be tried."""
 
+import math
+
 import numpy as np
+from scipy.special import ndtr
 
 from suffice.banks.partitions import MOST_SPHERED, sphered, standardized
 from suffice.core.types import Floats
@@ -8,7 +11,11 @@ from suffice.core.types import Floats
 #: On average, a member's rows must be at least this sure to be its own.
 _PURE = 0.97
 #: Kurtosis less squared skewness is 3 for a normal, and this for two that are 3 sds apart.
-_ONE_CLUMP = 2.0
+_TWO_CLUMPS = 2.0
+#: A few far rows move the cdf too little to be seen, but raise the kurtosis past this.
+_PEAKED = 6.0
+#: Hardly any normal sample's cdf strays by this over √n, once its mean and sd are fitted.
+_KOLMOGOROV = 1.1
 #: With fewer rows for each column, chance alignments rival true clusters.
 _ROWS_PER_COLUMN = 5
 
@@ -31,20 +38,33 @@ def are_clumps(features: Floats, shares: Floats, weights: Floats) -> bool:
 
 
 def _is_one_clump(points: Floats, weights: Floats) -> bool:
-    weights = weights / weights.sum()
+    """Whether the rows look normal along their length, and wherever they look least so."""
+    n, weights = max(len(weights), weights.sum()), weights / weights.sum()
     z = sphered(points - weights @ points, weights)
-    along = np.array([flattest_direction(z, weights), skew_vector(z, weights)]) @ z.T
+    along = z.T
+    if len(along) > 1:
+        extremes = [*kurtosis_axes(z, weights)[[0, -1]], skew_vector(z, weights)]
+        along = np.vstack([along[-1], extremes @ along])
+    along = along / np.sqrt(along * along @ weights)[:, None]
     squares = along * along
-    variances = squares @ weights
-    tilts = ((squares * along) @ weights) ** 2 / variances**3
-    kurtoses = (squares * squares) @ weights / variances**2
-    # A few far rows raise the kurtosis too, so the skew has a bound of its own.
-    return bool(((kurtoses - tilts > _ONE_CLUMP) & (tilts < 1)).all())
+    tilts, kurtoses = (squares * along @ weights) ** 2, squares * squares @ weights
+    if not ((kurtoses - tilts > _TWO_CLUMPS) & (kurtoses < _PEAKED) & (tilts < 1)).all():
+        return False
+    return all(_cdf_gap(line, weights) < _KOLMOGOROV / math.sqrt(n) for line in along)
 
 
-def flattest_direction(z: Floats, weights: Floats) -> Floats:
-    """Where sphered rows have the least kurtosis, as two clumps of like size do."""
-    return np.linalg.eigh(z.T * (weights * np.einsum("md,md->m", z, z)) @ z)[1][:, 0]
+def _cdf_gap(values: Floats, weights: Floats) -> float:
+    """How far the normal cdf ever lies outside the step that the values' own takes."""
+    order = values.argsort()
+    values, heights = values[order], np.append(0, weights[order].cumsum())
+    below, above = (heights[values.searchsorted(values, side)] for side in ("left", "right"))
+    normal = ndtr(values)
+    return np.maximum(below - normal, normal - above).max()
+
+
+def kurtosis_axes(z: Floats, weights: Floats) -> Floats:
+    """Directions in sphered rows, from the flattest, where two like clumps would lie apart."""
+    return np.linalg.eigh(z.T * (weights * np.einsum("md,md->m", z, z)) @ z)[1].T
 
 
 def skew_vector(z: Floats, weights: Floats) -> Floats:

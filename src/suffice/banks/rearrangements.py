@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from suffice.banks.bank import Draw
-from suffice.banks.clumps import flattest_direction, skew_vector
+from suffice.banks.clumps import kurtosis_axes, skew_vector
 from suffice.banks.partitions import (
     MOST_SPHERED,
     bands,
@@ -119,6 +119,6 @@ def _halves(points: Floats, weights: Floats, rng: np.random.Generator) -> Any:
     if how == 1 or z.shape[1] > MOST_SPHERED:
         return z[:, -1] > rng.normal(0, 0.5)
     if how == 2:
-        return z @ flattest_direction(z, weights) > 0
+        return z @ kurtosis_axes(z, weights)[0] > 0
     skew = skew_vector(z, weights)
     return z @ skew > rng.uniform(0, 1.5) * np.linalg.norm(skew)

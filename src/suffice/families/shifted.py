@@ -154,7 +154,7 @@ class Shifted(Univariate):
             ):
                 # The density is finite at its lower end, which the family leaves out.
                 anchor -= max(math.ulp(anchor), 1e-15 * (rows.extent[1] - rows.extent[0]))
-            formula: Any = getattr(self.model, "_greatest_loglik", None)
+            formula = self.model._greatest_loglik
             free = formula and not rows.censored and len(self.blanks) == len(self._domains)
             height = (lambda stats: formula(stats.above)) if free else None
             return [Threshold("loc", anchor, -1, smooth=True, height=height)]

@@ -67,6 +67,8 @@ class Univariate(Scalar):
     support: ClassVar[Support] = REAL_LINE
     #: The type of the sufficient statistic.
     _statistic: ClassVar[Any] = Sample
+    #: From that statistic to the log-likelihood with every parameter estimated, by a formula.
+    _greatest_loglik: ClassVar[Any] = None
 
     def logpdf(self, x: Data) -> Any:
         """The log density, or log mass; for `Censored` data, the log probability of each range."""

@@ -62,6 +62,7 @@ class OnlineEM:
         self._average: Any = 0.0
 
     @property
+    @np.errstate(all="ignore")
     def model(self) -> Any:
         if self._bank is not None:
             return self._bank.at(self._average).settled().models()[0]

@@ -8,7 +8,6 @@ import numpy as np
 
 from suffice.core.arguments import check_count
 from suffice.core.errors import ModelError
-from suffice.data.rows import Rows
 from suffice.families.distribution import Distribution
 from suffice.inference.result import METHOD_NAMES, Options
 
@@ -28,7 +27,7 @@ def check_request(model: Any, method: str, options: Options) -> None:
         check_count("A seed that is not a generator", options.seed, 0)
 
 
-def checked_start(template: Any, start: Any, rows: Any) -> Any:
+def checked_start(template: Any, start: Any, source: Any) -> Any:
     """The template with its blanks filled from `start`."""
     if not isinstance(start, Distribution) or type(start) is not type(template):
         raise ModelError(f"The start must be a filled {template.name}, not {start!r:.60}.")
@@ -49,12 +48,7 @@ def checked_start(template: Any, start: Any, rows: Any) -> Any:
     inside = {math.inf: 1e3, 0.0: 1e-9, 1.0: 1 - 1e-9}
     if edges := filled._on_boundary(template.blanks):
         filled = filled._with(**{name: inside[values[name]] for name in edges})
-    if (
-        isinstance(rows, Rows)
-        and filled._layout[0] == "table"
-        and filled._layout[1] != rows.dimension
-    ):
-        raise ModelError(
-            f"The start has {filled._layout[1]} variables, and the data {rows.dimension}."
-        )
+    layout = filled._layout
+    if source is not None and layout[0] == "table" and layout[1] != source.dimension:
+        raise ModelError(f"The start has {layout[1]} variables, and the data {source.dimension}.")
     return filled

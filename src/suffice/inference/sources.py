@@ -13,7 +13,7 @@ from suffice.data.rows import Rows
 from suffice.data.streams.sources import is_stream
 from suffice.families.multivariate_normal import MultivariateNormal
 from suffice.families.streaming import in_one_pass, prepared, rows_of, stream_for
-from suffice.families.summary import NoStatistic, Summary
+from suffice.families.summary import Summary
 
 #: Fewer numbers than this are copied in microseconds.
 _LARGE = 2**17
@@ -60,10 +60,9 @@ def _summarized_in_place(model: Any, data: Data) -> tuple[Any, Summary, Rows] | 
         return None
 
     def summarized(block: Rows) -> Summary:
-        if (summary := template._summary_of_batch(block.values, None)).n_missing:
-            raise NoStatistic
-        return summary
+        return template._summary_of_batch(block.values, None)
 
     with suppress(DataError):
-        return template, (rows := Rows(values)).reduce(summarized, rows.dimension), rows
+        summary = (rows := Rows(values)).reduce(summarized, rows.dimension)
+        return None if summary.n_missing else (template, summary, rows)
     return None
