@@ -12,6 +12,7 @@ from suffice.core.atomic import atomic_write
 from suffice.core.errors import DataError, ModelError
 from suffice.core.types import Data
 from suffice.families.distribution import Distribution
+from suffice.families.univariate import Univariate
 from suffice.inference.compare import Comparison
 from suffice.inference.result import Fit
 from suffice.present.pictures.scene import Scene
@@ -30,7 +31,7 @@ _BY_CLASS: dict[str, dict[str, Picture]] = {
 
 def plot(
     result: Any, data: Data = None, weights: Data = None, *, kind: str | None = None,
-    labels: Data = None, label: str = "value", steps: int = 10, axes: Any = None,
+    labels: Data = None, label: str | None = None, steps: int = 10, axes: Any = None,
 ) -> Any:  # fmt: skip
     """Draw a result, and return the Matplotlib figure.
 
@@ -43,11 +44,12 @@ def plot(
         Another of the result's pictures, such as "profile", "progress" or "ranking".
     labels : optional
         Each row's class, for a classifier or a projection.
-    label : str
-        The name of a lone variable.
+    label : str, optional
+        The name of a lone variable; by default that of a series given as `data`.
     steps : int
         How far an HMM's forecast goes.
     axes : Matplotlib axes, or a list of them, optional
+        As many panels are drawn as there are axes, the main one first.
     """
     scene = Scene(result, data, weights, labels, label, steps, axes)
     if not (pictures := pictures_of(scene)):
@@ -80,15 +82,22 @@ def pictures_of(scene: Scene) -> dict[str, Picture]:
     if isinstance(result, Comparison):
         found["ranking"] = "fits:ranking"
     if isinstance(result, Fit):
-        found |= {"profile": "fits:profiles", "progress": "fits:progress"}
+        found |= {"profile": "fits:profiles"} if _has_profiles(result) else {}
+        found["progress"] = "fits:progress"
     return found
+
+
+def _has_profiles(fit: Fit) -> bool:
+    blanks = fit.template.blanks
+    numbers = bool(blanks) and not any(np.ndim(fit.params[name]) for name in blanks)
+    return isinstance(fit.model, Univariate) and fit._is_likeliest and numbers
 
 
 def _of_distribution(model: Any, with_data: bool) -> dict[str, Picture]:
     if model._sequential:
         hidden = hasattr(model, "emissions") and with_data
-        series = {"series": "sequences:series"} if hidden else {}
-        return series | {"transitions": "sequences:transitions"}
+        series = {"series": "series:series"} if hidden else {}
+        return series | {"transitions": "transitions:transitions"}
     if model._layout[0] != "table":
         kind = "diagnostics" if with_data else "density"
         return {kind: f"diagnostics:{kind}"}

@@ -1,23 +1,25 @@
 """Pictures of how a fit was reached, and of how it stands beside others."""
 
-from contextlib import suppress
+from collections.abc import Callable
+from functools import partial
 from itertools import islice
 from typing import Any
 
 import numpy as np
 
-from suffice.core.errors import ModelError, SufficeError
-from suffice.families.univariate import Univariate
+from suffice.core.errors import SufficeError
 from suffice.inference.compare import CRITERIA
 from suffice.inference.fit_text import entries
-from suffice.inference.uncertainty.profile import check_profiled, holding
+from suffice.inference.uncertainty.profile import holding
 from suffice.present.pictures.scene import (
     DATA_COLOUR,
     Scene,
     add_legend,
     name_axes,
+    name_of,
     name_ticks,
     thinned,
+    whole_ticks,
 )
 
 #: Half the 95% point of χ² with one degree of freedom.
@@ -40,36 +42,61 @@ def ranking(scene: Scene) -> list[Any]:
 
 
 def progress(scene: Scene) -> list[Any]:
+    """The winning start's climb during the search, if there was one, and then the last climb."""
     (axis,), history = scene.axes(1), scene.result.history
-    axis.plot(history, ".-" if len(history) < 60 else "-")
-    axis.xaxis.get_major_locator().set_params(integer=True)
+    lead_in = scene.result._lead_in
+    steps = np.arange(len(lead_in), len(lead_in) + len(history))
+    axis.plot(steps, history, ".-" if len(history) < 60 else "-", label="the last climb")
+    if lead_in:
+        axis.plot(lead_in, ".-" if len(lead_in) < 60 else "-", label="its start, in the search")
+        add_legend(axis)
+    whole_ticks(axis)
     name_axes(axis, "step", "log-likelihood")
     return [axis]
 
 
 def profiles(scene: Scene) -> list[Any]:
-    fit = scene.result
-    check_profiled(fit)
-    blanks = fit.template.blanks
-    if not (isinstance(fit.model, Univariate) and blanks and np.ndim(fit.params[blanks[0]]) == 0):
-        raise ModelError(f"Profiles are drawn for a family of one variable, not {fit.model.name}.")
+    fit, blanks = scene.result, scene.result.template.blanks
     source = fit._rows() if fit._has_rows else fit._source
     axes, wide = scene.axes(len(blanks)), fit.interval(0.999)
-    for axis, name in zip(axes, blanks, strict=True):
-        value = fit.params[name] if np.isfinite(fit.params[name]) else 50.0
-        reach = np.array([-0.5, 0.5]) * (abs(value) or 1.0)
-        ends = wide[name] if np.isfinite(wide[name]).all() else value + reach
-        values = np.linspace(ends[0], min(ends[1], value + 5 * (value - ends[0])), 41)
-        heights = np.full(len(values), np.nan)
-        for at, held in enumerate(values.tolist()):
-            with suppress(SufficeError):
-                heights[at] = holding(fit, source, name, held).loglik - fit.loglik
-        axis.plot(values, heights)
+    for axis, name in zip(axes, blanks, strict=False):
+        height = partial(_height, fit, source, name)
+        if np.isfinite(fit.params[name]):
+            values = _around(height, fit.params[name], wide[name])
+        else:
+            values = np.geomspace(0.1, 1e4, 41)
+            axis.set_xscale("log")
+        axis.plot(values, [height(held) for held in values.tolist()])
         axis.axhline(-_CUT, color=DATA_COLOUR, linewidth=1, linestyle="--", label="95% interval")
         axis.set_ylim(-7, 0.3)
         name_axes(axis, name, "profile log-likelihood, less its peak")
     add_legend(axes[0])
     return axes
+
+
+def _height(fit: Any, source: Any, name: str, held: float) -> float:
+    try:
+        return holding(fit, source, name, float(held)).loglik - fit.loglik
+    except SufficeError:
+        return np.nan
+
+
+def _around(height: Callable[[float], float], value: float, wald: Any) -> Any:
+    down, up = np.subtract(wald, value)
+    if not -np.inf < down < 0 < up < np.inf:
+        down, up = np.array([-0.5, 0.5]) * (abs(value) or 1.0)
+    steps = [_reach(height, value, step) for step in (down, min(up, -5 * down))]
+    return np.unique(value + np.outer(steps, np.linspace(0, 1, 21)))
+
+
+def _reach(height: Callable[[float], float], value: float, step: float) -> float:
+    """`step`, halved or doubled until the profile there is a little below its line."""
+    floor = -1.5 * _CUT
+    if height(value + step) > floor:
+        wider = (step * 2**power for power in range(1, 7))
+        return next((own for own in wider if height(value + own) <= floor), step)
+    narrower = (step / 2**power for power in range(40))
+    return next((own for own in narrower if height(value + own / 2) > 2 * floor), 0.0)
 
 
 def estimates(scene: Scene) -> list[Any]:
@@ -124,5 +151,6 @@ def polynomial(scene: Scene) -> list[Any]:
     axis.fill_between(grid, *model.interval(grid), alpha=0.2, label="95% of new rows")
     axis.plot(x[shown], y[shown], ".", color=DATA_COLOUR, markersize=4)
     axis.plot(grid, model.predict(grid), label=f"degree {model.degree}")
+    name_axes(axis, name_of(scene.data[0], "x"), scene.label or name_of(scene.data[1], "y"))
     add_legend(axis)
     return [axis]

@@ -8,7 +8,7 @@ import numpy as np
 from suffice.families.scalar import Scalar
 from suffice.present.pictures.scene import Scene, add_legend, name_axes
 
-_MOST_PANELS = 8
+_MOST_PANELS, _MOST_NAMED = 8, 6
 
 
 def marginals(scene: Scene) -> list[Any]:
@@ -20,7 +20,8 @@ def marginals(scene: Scene) -> list[Any]:
     )
     shown = list(islice(moving, _MOST_PANELS))
     axes = scene.axes(len(shown))
-    for axis, (label, name, at) in zip(axes, shown, strict=True):
+    named = np.linspace(1, len(posteriors), _MOST_NAMED).round()
+    for axis, (label, name, at) in zip(axes, shown, strict=False):
         models = [own.marginal(name, *at) for own in posteriors]
         ends = np.array([model.quantile([0.002, 0.998]) for model in models])
         # A vague first posterior must not squeeze the last into a line.
@@ -28,7 +29,9 @@ def marginals(scene: Scene) -> list[Any]:
         low, high = max(ends.min(), ends[-1, 0] - reach), min(ends.max(), ends[-1, 1] + reach)
         for place, (own, model) in enumerate(zip(posteriors, models, strict=True), 1):
             style = {"color": "C0", "alpha": 0.2 + 0.8 * (place / len(models)) ** 2}
-            _curve(axis, model, low, high, label=f"n = {own.n:,g}", **style)
+            _curve(
+                axis, model, low, high, label=f"n = {own.n:,g}" if place in named else None, **style
+            )
         prior = last.prior.get(name)
         if len(posteriors) == 1 and isinstance(prior, Scalar) and not (at or prior._discrete):
             _curve(axis, prior, low, high, color="0.5", linestyle="--", label="prior")

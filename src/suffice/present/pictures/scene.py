@@ -1,5 +1,6 @@
 """What is to be drawn, and where."""
 
+import colorsys
 import re
 from dataclasses import dataclass
 from typing import Any
@@ -25,7 +26,7 @@ class Scene:
     weights: Data = None
     labels: Data = None
     #: The name of a lone variable.
-    label: str = "value"
+    label: str | None = None
     steps: int = 10
     given_axes: Any = None
 
@@ -37,6 +38,10 @@ class Scene:
     @property
     def model(self) -> Any:
         return self.fit.model if self.fit else getattr(self.result, "model_", self.result)
+
+    @property
+    def variable(self) -> str:
+        return name_of(self.data, "value") if self.label is None else self.label
 
     @cached_property
     def rows(self) -> Rows | None:
@@ -54,18 +59,38 @@ class Scene:
             raise DataError(f"To draw {what}, give the data too: sf.plot(result, data).")
 
     def axes(self, count: int, width: float = 4.0) -> list[Any]:
-        if self.given_axes is None:
-            from matplotlib.figure import Figure
+        """Room for `count` panels, or for as many as the user gave axes."""
+        from suffice.present.pictures.canvas import Figure, space_ticks
 
+        if self.given_axes is None:
             lines, across = -(-count // 4), min(count, 4)
             figure = Figure(
                 figsize=(width * across + (count == 1), 3.8 * lines), layout="constrained"
             )
-            return [figure.add_subplot(lines, across, place + 1) for place in range(count)]
-        axes = list(np.ravel(self.given_axes))
-        if len(axes) < count:
-            raise ModelError(f"This picture has {count} panels, but {len(axes)} axes were given.")
-        return axes[:count]
+            axes = [figure.add_subplot(lines, across, place + 1) for place in range(count)]
+        else:
+            axes = list(np.ravel(self.given_axes))[:count]
+            if not (axes and all(hasattr(axis, "xaxis") for axis in axes)):
+                raise ModelError(
+                    f"Give Matplotlib axes, or a list of them, not {self.given_axes!r:.60}."
+                )
+        for axis in axes:
+            space_ticks(axis)
+        return axes
+
+
+def name_of(data: Data, otherwise: str) -> str:
+    """A series's name. A Dask array has one too, but not for people, and cannot be a frame."""
+    name = getattr(data, "name", None) if hasattr(data, "to_frame") else None
+    return otherwise if name in (None, "") else str(name)
+
+
+def colour(index: int) -> str:
+    """Matplotlib's ten, then dark and light hues a golden angle apart, which never repeat."""
+    if index < 10:
+        return f"C{index}"
+    parts = colorsys.hls_to_rgb((index - 10) * 0.382 + 0.66, (0.2, 0.72)[index % 2], 0.95)
+    return "#" + bytes(round(255 * part) for part in parts).hex()
 
 
 def as_text() -> dict[str, Any]:
@@ -87,9 +112,19 @@ def name_ticks(scale: Any, names: Any, **style: Any) -> None:
     scale.set_ticks(range(len(names)), list(map(str, names)), **style, **as_text())
 
 
-def add_legend(axis: Any) -> None:
-    for text in axis.legend(framealpha=0.85, edgecolor="none", fontsize="small").get_texts():
+def add_legend(axis: Any, **place: Any) -> None:
+    """A long one goes beside the panel, where it hides nothing."""
+    count = len(axis.get_legend_handles_labels()[1])
+    if count > 8 and not place:
+        place = {"loc": "upper left", "bbox_to_anchor": (1, 1), "ncols": -(-count // 16)}
+    for text in axis.legend(framealpha=0.85, edgecolor="none", fontsize="small", **place).texts:
         text.set(**as_text())
+
+
+def whole_ticks(axis: Any) -> None:
+    from matplotlib.ticker import MaxNLocator
+
+    axis.xaxis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1))
 
 
 def thinned(count: int) -> Any:

@@ -16,17 +16,19 @@ from suffice.inference.discriminants import Discriminant
 from suffice.inference.labelled import Labelled
 from suffice.inference.separation import fisher_directions
 from suffice.models.mixture import Mixture
-from suffice.present.pictures.diagnostics import draw_density
+from suffice.present.pictures.histograms import draw_density, draw_symbols
+from suffice.present.pictures.marginals import marginal
 from suffice.present.pictures.scene import (
     DATA_COLOUR,
     Scene,
     add_legend,
+    colour,
     name_axes,
-    name_ticks,
     thinned,
+    whole_ticks,
 )
 
-_PER_CLASS, _MOST_PANELS = 400, 8
+_PER_CLASS, _MOST_PANELS, _MOST_NAMED = 400, 8, 30
 
 
 def _names(model: Any) -> Any:
@@ -38,7 +40,8 @@ def ellipses(scene: Scene) -> list[Any]:
     model, rows = scene.model, scene.rows
     pairs, names = list(combinations(range(min(model._layout[1], 3)), 2)), _names(model)
     axes, turn = scene.axes(len(pairs)), np.linspace(0, 2 * np.pi, 120)
-    for axis, pair in zip(axes, map(list, pairs), strict=True):
+    members = getattr(model, "components", [model])
+    for axis, pair in zip(axes, map(list, pairs), strict=False):
         if rows is not None:
             shown = rows[thinned(len(rows))]
             owners = (
@@ -46,14 +49,20 @@ def ellipses(scene: Scene) -> list[Any]:
                 if isinstance(model, Mixture)
                 else None
             )
-            colours = DATA_COLOUR if owners is None else [f"C{j}" for j in owners]
+            colours = DATA_COLOUR if owners is None else list(map(colour, owners))
             axis.scatter(*shown.values[:, pair].T, s=6, c=colours, alpha=0.5, linewidths=0)
-        for j, member in enumerate(getattr(model, "components", [model])):
+        for j, member in enumerate(members):
             centre, matrix = member._centre_and_matrix
             ring = np.linalg.cholesky(matrix[np.ix_(pair, pair)]) @ [np.cos(turn), np.sin(turn)]
             for sds in 1, 2:
-                axis.plot(*(centre[pair, None] + sds * ring), color=f"C{j}", linewidth=2 / sds)
+                axis.plot(*(centre[pair, None] + sds * ring), color=colour(j), linewidth=2 / sds)
         name_axes(axis, names[pair[0]], names[pair[1]])
+    for j in range(len(members)) if 1 < len(members) <= _MOST_NAMED else ():
+        axes[-1].plot([], "o", color=colour(j), label=f"component {j}")
+    unit = "× scale" if any(hasattr(member, "df") for member in members) else "sd"
+    for sds in 1, 2:
+        axes[-1].plot([], color=DATA_COLOUR, linewidth=2 / sds, label=f"{sds} {unit}")
+    add_legend(axes[-1])
     return axes
 
 
@@ -61,25 +70,25 @@ def columns(scene: Scene) -> list[Any]:
     """Each column's histogram, beside the model's marginal."""
     model, names = scene.model, _names(scene.model)[:_MOST_PANELS]
     rows = scene.rows or model._read(model.sample(2000, 0))
-    axes, members = scene.axes(len(names)), getattr(model, "components", [model])
-    for j, (axis, name) in enumerate(zip(axes, names, strict=True)):
-        own = counted(rows.column(j))
-        if all(hasattr(member, "parts") for member in members):
-            parts = [_coded(member.parts[j]) for member in members]
-            if symbols := getattr(members[0].parts[j], "symbols", None):
-                name_ticks(axis.xaxis, symbols)
-            marginal = Mixture(parts, weights=getattr(model, "weights", np.ones(1)))
-            draw_density(axis, [marginal], *empirical_masses(own, bool(marginal._discrete)))
-        else:
+    axes = scene.axes(len(names))
+    for j, (axis, name) in enumerate(zip(axes, names, strict=False)):
+        own, part = counted(rows.column(j)), marginal(model, j)
+        if part is None:
+            # A multinomial's count has no family here, so its draws stand in.
             drawn = np.asarray(model.sample(20_000, 0), float)[:, j]
-            edges = axis.hist(own.values, 30, density=True, color="0.85")[1]
-            axis.hist(drawn, edges, density=True, histtype="step")
-        name_axes(axis, name, axis.get_ylabel() or "density")
+            low, high = own.extent
+            width = (high - low) // 40 + 1
+            edges = np.arange(low - 0.5, high + width, width)
+            axis.hist(own.values, edges, weights=own.weights, density=True, color="0.85")
+            # Draws beyond the data's range count too, or the model would stand too high.
+            axis.stairs(np.histogram(drawn, edges)[0] / len(drawn) / width, edges)
+        elif part._layout[0] == "symbol":
+            draw_symbols(axis, [part], own, name)
+            continue
+        else:
+            draw_density(axis, [part], *empirical_masses(own, bool(part._discrete)))
+        name_axes(axis, name, axis.get_ylabel() or "probability")
     return axes
-
-
-def _coded(part: Any) -> Any:
-    return type(part)(part.probs) if part._layout[0] == "symbol" else part
 
 
 def _cases(scene: Scene, columns: Any) -> Labelled:
@@ -98,12 +107,13 @@ def _scatter(axis: Any, points: Floats, cases: Labelled, classes: Any) -> None:
     # Matplotlib leaves out a label that begins with an underscore, hence the spaces.
     for j, name in enumerate(cases.classes):
         own = points[cases.index == j]
-        colour = f"C{classes.index(name)}" if name in classes else DATA_COLOUR
+        ink = colour(classes.index(name)) if name in classes else DATA_COLOUR
+        label = f" {name}" if len(cases.classes) > 1 else None
         if own.shape[1] == 1:
-            axis.hist(own, 30, color=colour, alpha=0.6, label=f" {name}")
+            axis.hist(own, 30, color=ink, alpha=0.6, label=label)
         else:
-            axis.scatter(*own.T[:2], s=10, c=colour, linewidths=0, label=f" {name}")
-    if 1 < len(cases.classes) <= 12:
+            axis.scatter(*own.T[:2], s=10, c=ink, linewidths=0, label=label)
+    if 1 < len(cases.classes) <= _MOST_NAMED:
         add_legend(axis)
 
 
@@ -116,10 +126,11 @@ def regions(scene: Scene) -> list[Any]:
     cases = _cases(scene, model._layout[2])
     points, origin, back = cases.rows.values, np.zeros(len(names)), np.eye(len(names))
     if len(names) > 2:
+        parted = cases
         if len(cases.classes) == 1:
-            cases = Labelled.of(cases.template, cases.rows, model._decisions(cases.rows))
-        stats = Discriminant(1.0).moments(cases)
-        plane = fisher_directions(stats, min(len(cases.classes) - 1, 2), None)[0]
+            parted = Labelled.of(cases.template, cases.rows, model._decisions(cases.rows))
+        stats = Discriminant(1.0).moments(parted)
+        plane = fisher_directions(stats, min(len(parted.classes) - 1, 2), None)[0]
         points, origin = plane.transform(points), plane.mean
         back, names = (
             plane.matrix @ stats.scatters.sum(axis=0) / stats.n,
@@ -129,7 +140,7 @@ def regions(scene: Scene) -> list[Any]:
     grids = [np.linspace(low, high, 200) for low, high in (axis.get_xlim(), axis.get_ylim())]
     mesh = np.stack(np.meshgrid(*grids), axis=-1).reshape(-1, 2)[:, : points.shape[1]]
     decided = model._unrefused(Rows(np.ascontiguousarray(origin + mesh @ back))).reshape(200, 200)
-    colours = ListedColormap(["white", *[f"C{j}" for j in range(len(model.classes))]])
+    colours = ListedColormap(["white", *map(colour, range(len(model.classes)))])
     extent = [*axis.get_xlim(), *axis.get_ylim()]
     axis.imshow(
         decided,
@@ -142,26 +153,38 @@ def regions(scene: Scene) -> list[Any]:
         extent=extent,
         interpolation="nearest",
     )
+    if len(cases.classes) == 1 and len(model.classes) <= _MOST_NAMED:
+        for j, name in enumerate(model.classes):
+            axis.fill([], [], color=colour(j), alpha=0.3, label=f" {name}")
+        add_legend(axis)
     name_axes(axis, names[0], names[1] if points.shape[1] > 1 else "rows")
     return [axis]
 
 
 def projection(scene: Scene) -> list[Any]:
-    """A scree plot, where the shares are known, and the first two scores, where there are data."""
+    """The first two scores, where there are data, and a scree plot, where the shares are known."""
     shares = getattr(scene.result, "explained_variance_ratio_", None)
     if shares is None:
         scene.needs_data("a projection")
-    axes = scene.axes((shares is not None) + (scene.data is not None))
-    if shares is not None:
-        places = np.arange(1, min(len(shares), 50) + 1)
-        axes[0].bar(places, shares[:50], label="each")
-        axes[0].plot(places, shares.cumsum()[:50], ".-", color=DATA_COLOUR, label="together")
-        axes[0].xaxis.get_major_locator().set_params(integer=True)
-        name_axes(axes[0], "direction", "share")
-        add_legend(axes[0])
-    if scene.data is not None:
+    scored = scene.data is not None
+    # Beside the scores, a lone direction with the whole share says nothing.
+    axes = scene.axes(scored + (shares is not None and not (scored and np.allclose(shares, 1))))
+    if scored:
         cases = _cases(scene, scene.model.columns)
         scores = scene.model.transform(cases.rows.values)
-        _scatter(axes[-1], scores, cases, cases.classes)
-        name_axes(axes[-1], "score 1", "score 2" if scores.shape[1] > 1 else "rows")
+        _scatter(axes[0], scores, cases, cases.classes)
+        name_axes(axes[0], "score 1", "score 2" if scores.shape[1] > 1 else "rows")
+    for axis in axes[scored:]:
+        _draw_scree(axis, np.asarray(shares)[:50])
     return axes
+
+
+def _draw_scree(axis: Any, shares: Floats) -> None:
+    places = np.arange(1, len(shares) + 1)
+    axis.bar(places, shares, label="each")
+    axis.plot(places, shares.cumsum(), ".-", color=DATA_COLOUR, label="together")
+    whole_ticks(axis)
+    if len(shares) < 4:
+        axis.set(xlim=(0.4, 4.6), xticks=places)
+    name_axes(axis, "direction", "share")
+    add_legend(axis)
