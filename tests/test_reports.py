@@ -14,10 +14,11 @@ import pandas as pd
 import pytest
 from matplotlib.figure import Figure
 from numpy.testing import assert_allclose
+from scipy import stats
 
 import suffice as sf
 from examples import CATEGORICAL, COMPOSED, SEQUENTIAL, VECTOR
-from suffice.estimators import LDA, PCA
+from suffice.estimators import LDA, PCA, BayesClassifier, GaussianMixture
 
 pytestmark = pytest.mark.filterwarnings("ignore::suffice.FitWarning")
 
@@ -48,8 +49,8 @@ def test_a_profile_crosses_its_line_at_the_interval():
     curve, cut = axes[0].lines
     heights = np.interp(fit.interval(0.95, "profile")["shape"], *curve.get_data())
     assert_allclose(heights, cut.get_ydata(), 0.01)
-    with pytest.raises(sf.ModelError, match="2 panels, but 1"):
-        sf.plot(fit, kind="profile", axes=axes[0])
+    (alone,) = sf.plot(fit, kind="profile", axes=Figure().subplots()).axes
+    assert_allclose(alone.lines[0].get_xydata(), curve.get_xydata())
     with pytest.raises(sf.ModelError, match="'progress'"):
         sf.plot(fit, kind="pie")
 
@@ -112,6 +113,12 @@ def code_in(page):
     return html.unescape(re.search(r'<pre id="code">(.*?)</pre>', page, re.DOTALL)[1])
 
 
+def lines_in(page, first):
+    """The cells of each line of a table that begins with `first`."""
+    lines = (re.findall("<td>(.*?)</td>", own) for own in re.findall("<tr>(.*?)</tr>", page))
+    return [own for own in ([*map(html.unescape, own)] for own in lines) if own[:1] == [first]]
+
+
 def words_in_pictures(page):
     images = map(base64.b64decode, re.findall(r'src="data:image/svg\+xml;base64,(.*?)"', page))
     return {
@@ -136,7 +143,7 @@ BOTH = f"{DOLLARS},{CHINESE}"
         (
             ["fit", "-c", CHINESE, "-f", "normal", "--by", SCRIPT],
             lambda j: len(j["groups"]),
-            lambda r: len(r[0]),
+            len,
             [SCRIPT],
         ),
         (
@@ -208,6 +215,61 @@ def test_study_and_apply_have_pages_too(table, run, tmp_path):
     sf.save(sf.Normal(9, 3), "m.json")
     run("apply", "m.json", "t.csv", "-c", DOLLARS, "--report", "a.html")
     assert "Normal(mean=9, sd=3)" in (tmp_path / "a.html").read_text("utf-8")
+
+
+@pytest.fixture
+def reported(tmp_path):
+    """A result's page, and what its code makes from the names given."""
+
+    def reported(result, **names):
+        sf.report(result, tmp_path / "r.html")
+        page = (tmp_path / "r.html").read_text("utf-8")
+        assert "What was read" in page
+        assert "<script" not in page
+        exec(code_in(page), names)
+        return page, names["result"]
+
+    return reported
+
+
+@pytest.mark.parametrize(
+    ("estimator", "line", "expected"),
+    [
+        (LDA(covariance=sf.LedoitWolf()), f"mean[{SCRIPT}]", lambda e: e.means_[:, 0]),
+        (BayesClassifier(sf.Laplace(), priors=[0.2, 0.8]), "prior", lambda e: [0.2, 0.8]),
+        (GaussianMixture(2, n_init=1), "weight", lambda e: e.weights_),
+        (
+            PCA(1),
+            "score 1",
+            lambda e: [*e.explained_variance_, *[*e.explained_variance_ratio_] * 2],
+        ),
+    ],
+    ids=["lda", "bayes", "mixture", "pca"],
+)
+def test_an_estimators_page_has_its_fitted_model(estimator, line, expected, reported, rng):
+    y = np.repeat([CHINESE, DOLLARS], 30)
+    X = pd.DataFrame({SCRIPT: rng.normal(5 * (y == CHINESE)), "b": rng.normal(size=60)})
+    page, remade = reported(estimator.fit(X, y), data=X, labels=y)
+    assert_allclose(np.array(lines_in(page, line)[0][1:], float), expected(estimator), 1e-6)
+    assert remade.model_ == estimator.model_
+
+
+def test_the_code_of_a_ranking_keeps_its_folds(reported, rng):
+    x = rng.normal(size=40)
+    ranking = sf.compare(x, [sf.Normal(), sf.Gamma()], by="heldout", folds=3)
+    assert repr(reported(ranking, data=x)[1]) == repr(ranking)
+
+
+def test_groups_studies_and_polynomials_have_their_code(reported, rng):
+    x, y, keys = rng.normal(size=30), rng.normal(size=30), np.arange(30) % 2
+    truth = sf.Normal(0, 1)
+    for result in sf.fit_groups(sf.Normal(), x, keys), sf.study(truth, [5, 9], repeats=20):
+        assert repr(reported(result, data=x, keys=keys, truth=truth)[1]) == repr(result)
+    page, remade = reported(line := sf.fit_polynomial(x, y, 1), x=x, y=y)
+    peer = stats.linregress(x, y)
+    ends = stats.t.interval(0.95, 28, peer.slope, peer.stderr)
+    assert_allclose(np.array(lines_in(page, "x")[0][-2:], float), ends, 1e-6)
+    assert remade.model == line.model
 
 
 def test_a_browser_shows_users_text_as_text(tmp_path):

@@ -37,8 +37,9 @@ def apply(
     """Write a file's rows with what a saved model makes of each."""
     import sys
 
-    from suffice.cli.applying import write_applied
+    from suffice.cli.applying import Application
     from suffice.cli.columns import Ordering, roles
+    from suffice.data.files.write import write_tables
     from suffice.present.saving import read_model
 
     model, saved = read_model(model_file)
@@ -46,17 +47,13 @@ def apply(
     saved |= roles(Ordering.given(sequence, order, day_first))
     given = {"sequence": sequence, "order": order}
     kept = {role: name for role, name in saved.items() if given.get(role) != ""}
-    write_applied(model, kept, opened, columns, impute, output)
+    applied = Application.to(opened.table, model, kept, columns, impute)
+    if report:
+        from suffice.cli.apply_page import Tally, write_apply_page
+
+        write_tables((tally := Tally()).watch(applied.parts(opened)), output)
+        write_apply_page(report, model_file, model, applied, opened, tally, output)
+    else:
+        write_tables(applied.parts(opened), output)
     for note in opened.table.notes:
         print(note, file=sys.stderr)
-    if report:
-        from suffice.cli import pages, scoring
-        from suffice.present.code import call
-
-        applied = scoring.applicable(model, impute)
-        where = "standard output" if output == "-" else output
-        text = f"{model_file} applied to {file}, and written to {where}\n{model!r}"
-        scan = call("sf.scan", file, **reading.options)
-        code = [f"model = sf.load({str(model_file)!r})", f"table = {scan}.collect()"]
-        drawn = applied if hasattr(applied, "sample") else None
-        pages.write_page(report, opened, lambda _: print(text), code, drawn)

@@ -1,11 +1,10 @@
-"""Writes a source's rows with what a model makes of each."""
+"""A source's rows, with what a model makes of each."""
 
 import os
 import tempfile
-from collections.abc import Iterator
-from dataclasses import fields
-from pathlib import Path
-from typing import Any
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, fields
+from typing import Any, Self
 
 import numpy as np
 
@@ -13,35 +12,55 @@ from suffice.cli import reporting, scoring
 from suffice.cli.columns import Ordering, Variable, listed_columns
 from suffice.cli.source import Source
 from suffice.data.files import Table
-from suffice.data.files.write import write_tables
 from suffice.data.streams.batch import SOURCE
 from suffice.data.streams.regrouping import arranged, sequences_in, whole_sequences
 
 
-def write_applied(
-    model: Any, roles: dict[str, str], source: Source, columns: list[str] | None, impute: bool,
-    output: str | Path,
-) -> None:  # fmt: skip
-    model, head = scoring.applicable(model, impute), source.table
-    variable = Variable(*[roles.get(own.name) for own in fields(Variable)])
-    ordering = Ordering(*[roles.get(own.name) for own in fields(Ordering)])
-    listed = listed_columns(head, columns) if columns else []
-    names, read = scoring.reader_for(model, head, listed, variable, ordering)
+@dataclass
+class Application:
+    """A model, and where its data are in a file. `read` takes them from some of its rows."""
 
-    def added(table: Table) -> dict[str, Any]:
+    model: Any
+    names: list[str]
+    variable: Variable
+    ordering: Ordering
+    impute: bool
+    read: Callable[[Table], Any]
+
+    @classmethod
+    def to(
+        cls, head: Table, model: Any, roles: dict[str, str], columns: list[str] | None, impute: bool
+    ) -> Self:
+        model = scoring.applicable(model, impute)
+        variable = Variable(*[roles.get(own.name) for own in fields(Variable)])
+        ordering = Ordering(*[roles.get(own.name) for own in fields(Ordering)])
+        listed = listed_columns(head, columns) if columns else []
+        names, read = scoring.reader_for(model, head, listed, variable, ordering)
+        return cls(model, names, variable, ordering, impute, read)
+
+    def parts(self, source: Source) -> Iterator[tuple[Table, dict[str, Any]]]:
+        """Some rows at a time, with the columns that are added to them."""
+        if self.model._sequential and source.files:
+            return _lined_up(self.model, source.read(self._with_extras)[0], source)
+        return ((table, self._added(table)) for _, table in source.tables())
+
+    def data(self, source: Source) -> Any:
+        data, extras = source.read(self._with_extras)
+        if not self.model._sequential:
+            return data
+        return whole_sequences(data) if source.files else arranged(data, extras)
+
+    def _with_extras(self, table: Table) -> tuple[Any, dict[str, Any]]:
+        return self.read(table), self.ordering.extras(table) if self.model._sequential else {}
+
+    def _added(self, table: Table) -> dict[str, Any]:
         with reporting.naming_places(table):
-            data = read(table)
-            if model._sequential:
-                return scoring.of_steps(model, arranged(data, ordering.extras(table)))
-            return scoring.of_cases(model, data) | (
-                scoring.imputed(model, data, names) if impute else {}
+            data, extras = self._with_extras(table)
+            if self.model._sequential:
+                return scoring.of_steps(self.model, arranged(data, extras))
+            return scoring.of_cases(self.model, data) | (
+                scoring.imputed(self.model, data, self.names) if self.impute else {}
             )
-
-    if model._sequential and source.files:
-        stream = source.read(lambda table: (read(table), ordering.extras(table)))[0]
-        write_tables(_lined_up(model, stream, source), output)
-    else:
-        write_tables(((table, added(table)) for _, table in source.tables()), output)
 
 
 def _lined_up(model: Any, stream: Any, source: Source) -> Iterator[tuple[Table, dict[str, Any]]]:

@@ -92,9 +92,14 @@ def bayes(
             print(variable, *table.notes, result._text(level, fit), sep="\n")
 
     if report:
-        from suffice.cli import pages
+        from suffice.cli import pages, scripts
+        from suffice.present.listings import of_posterior
 
-        make = pages.updating(update, save) if update else pages.fitting(result)
-        code = pages.script(opened, variable, make, weights=weights)
-        pages.write_page(report, opened, show, code, result, label=str(variable))
+        text = columns.worded_columns(model, [variable.column])
+        code = scripts.reading(opened, variable, text=text, weights=weights)
+        code += scripts.posterior(result, level, weights, update, save)
+        pages.write_page(
+            report, f"{model.name} posterior for {variable}", opened, show, code, result,
+            listings=of_posterior(result, level), label=str(variable),
+        )  # fmt: skip
     show(as_json)

@@ -38,6 +38,7 @@ def classify(
     from suffice.inference.class_moments import read_table_of_classes
     from suffice.inference.discriminants import Discriminant
     from suffice.inference.tuning import train_rda
+    from suffice.present.facts import gap_notes
 
     trainers: dict[str, Any] = {
         "LDA": Discriminant(1.0).train,
@@ -53,17 +54,25 @@ def classify(
         labelled = read_table_of_classes(data, extras.get("labels"), extras.get("weights"))
         entries = {name: (labelled, train) for name, train in trainers.items()}
         contest = Contest.held(entries, folds, seed, model and model.upper())
+    contest.remarks += (gaps := gap_notes(data) if labelled.rows.gaps else [])
     if save:
         sf.save(contest.classifier, save)
-        contest.notes.append(f"Saved {contest.chosen}.")
+        contest.remarks.append(f"Saved {contest.chosen}.")
     heading = f"{table.find(label)} from {', '.join(names)}"
     show = partial(contest.show, table, heading, columns=names)
     if report:
-        from suffice.cli import pages
+        from suffice.cli import pages, scripts
+        from suffice.present.code import call
 
-        make = pages.estimating(contest.chosen)
-        code = pages.script(opened, names, make, labels=label, weights=weights)
+        text = [label] * isinstance(labelled.classes[0], str)
+        code = scripts.reading(opened, names, text=text, labels=label, weights=weights)
+        estimators = {name: call(f"sf.estimators.{name}") for name in trainers}
+        code += [
+            scripts.AS_MATRIX,
+            *scripts.cross_validating(contest, estimators, seed, bool(weights), bool(opened.files)),
+        ]
         pages.write_page(
-            report, opened, show, code, contest.classifier, data=labelled, warnings=contest.notes
-        )
+            report, f"Classifying {heading:.100}", opened, show, code, contest.classifier,
+            read=gaps, data=labelled, **contest.page_parts(),
+        )  # fmt: skip
     show(as_json)

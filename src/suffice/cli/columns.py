@@ -47,13 +47,24 @@ class Variable:
         if layout[0] == "symbol":
             if self.column is None or self.event:
                 raise DataError("Categories have no order, so they cannot be censored.")
-            words = layout[1] is None or any(isinstance(symbol, str) for symbol in layout[1])
-            return table.labels(self.column) if words else table.numbers(self.column)
+            return table.labels(self.column) if is_worded(model) else table.numbers(self.column)
         if self.column is None:
             return Censored(table.numbers(self.lower or ""), table.numbers(self.upper or ""))
         if self.event:
             return Censored.right(table.numbers(self.column), table.events(self.event))
         return measurements(table, self.column)
+
+
+def is_worded(model: Any) -> bool:
+    """Whether a model of one variable has symbols that are words, or still open."""
+    kind, *rest = model._layout
+    return kind == "symbol" and (rest[0] is None or any(isinstance(own, str) for own in rest[0]))
+
+
+def worded_columns(model: Any, names: list[Any]) -> list[Any]:
+    """Those of a model's columns that it reads as text."""
+    parts = getattr(getattr(model, "_reader", model), "parts", [model] * len(names))
+    return [name for name, part in zip(names, parts, strict=True) if is_worded(part)]
 
 
 def default_columns(table: Table, taken: list[str | None]) -> list[str]:

@@ -64,7 +64,10 @@ def fit(
     from suffice.cli import columns, groups, reporting
     from suffice.cli.model_names import parse_models
     from suffice.cli.questions import Questions
+    from suffice.core.arguments import check_choice
+    from suffice.inference.candidates import KINDS
     from suffice.inference.checking.goodness import bad_fit_note
+    from suffice.inference.compare import CRITERIA
     from suffice.present import plots
     from suffice.present.saving import write_model
 
@@ -72,6 +75,9 @@ def fit(
         raise sf.DataError("--save and --plot take one model, so not --by. Use --output or --json.")
     if output and not by:
         raise sf.DataError("--output writes a row for each group, so it needs --by.")
+    for name, given, choices in ("kind", kind, KINDS), ("criterion", criterion, tuple(CRITERIA)):
+        if given is not None:
+            check_choice(name, given, choices)
     asked = Questions.parse(quantile, interval)
     if plot:
         plots.image_format(plot)
@@ -86,9 +92,11 @@ def fit(
             isinstance(m, sf.Categorical) for m in candidates or []
         )
         model = sf.Categorical() if symbolic else None
-        data, extras = opened.read(
-            lambda t: (variable.read(t, model), columns.weights_in(t, weights))
-        )
+        with reporting.suggesting_categories(table, None if symbolic else variable.column):
+            data, extras = opened.read(
+                lambda t: (variable.read(t, model), columns.weights_in(t, weights))
+            )
+        text = [variable.column] * symbolic
         counts, censoring = extras.get("weights"), columns.censoring_in(data)
         detail = ", ".join(f"{count:,} {kind}" for kind, count in censoring.items() if count)
         heading = str(variable) + (f" (censoring: {detail})" if detail else "")
@@ -103,13 +111,15 @@ def fit(
                 groups.print_groups(found, table, heading, asked, as_json, **facts)
 
             if report:
-                from suffice.cli import pages
+                from suffice.cli import pages, scripts
 
-                best_fits = {key: fits[0] for key, fits in found.fits.items()}
-                code = pages.script(
-                    opened, variable, pages.grouping(best_fits), weights=weights, by=by
+                text += [by] * isinstance(next(iter(found.fits)), str)
+                code = scripts.reading(opened, variable, text=text, weights=weights, keys=by)
+                code += scripts.grouping(found, data, weights)
+                title = f"Distributions fitted to {variable}, for each {found.column}"
+                pages.write_page(
+                    report, title, opened, each, code, **groups.page_parts(found, asked)
                 )
-                pages.write_page(report, opened, each, code, best_fits)
             return each(as_json)
         ranking = sf.compare(
             data, candidates, kind=kind, by=criterion, method=method, weights=counts
@@ -131,11 +141,15 @@ def fit(
         reporting.print_ranking(ranking, table, heading, as_json, "", answers, fault, **facts)
 
     if report:
-        from suffice.cli import pages
+        from suffice.cli import pages, scripts
+        from suffice.present.listings import of_fit
 
-        code = pages.script(opened, variable, pages.fitting(ranking), weights=weights)
-        warnings = [fault] if fault else []
+        own = answers[0]
+        code = scripts.reading(opened, variable, text=text, weights=weights)
+        code += scripts.ranking(ranking, weights=weights) + scripts.answering("result.best", own)
         pages.write_page(
-            report, opened, show, code, ranking, label=str(variable), warnings=warnings
-        )
+            report, f"{best.model.name} fitted to {variable}", opened, show, code, ranking,
+            listings=of_fit(best, own.intervals, own.level, own.method),
+            warnings=[*own.notes, *filter(None, [fault])], label=str(variable),
+        )  # fmt: skip
     show(as_json)

@@ -17,7 +17,7 @@ from suffice.data.files import Table
 from suffice.data.keys import lookalike_notes, sorted_keys, unkeyed_notes
 from suffice.data.sequences import taken_rows
 from suffice.inference.candidates import choose_candidates
-from suffice.inference.compare import compare
+from suffice.inference.compare import _common_kind, compare
 from suffice.inference.fit_text import entries, estimates_text
 from suffice.inference.groups import groups_quietly, no_group_fits
 from suffice.inference.result import Fit, Options
@@ -33,6 +33,8 @@ class Grouped:
     answers: dict[Any, Answers] = field(default_factory=dict)
     failures: dict[Any, SufficeError] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    #: The arguments of `compare`, if several families were ranked.
+    ranking: dict[str, Any] | None = None
 
 
 def fit_each(
@@ -41,6 +43,7 @@ def fit_each(
     """`how` holds the `kind`, `criterion` and `method`."""
     found, labels = Grouped(table.find(by)), read_symbols(table, by)
     if candidates is not None and len(candidates) == 1:
+        _common_kind(candidates, how["kind"])
         groups = groups_quietly(candidates[0], data, labels, how["method"], weights, Options())
         found.fits = {key: [fit] for key, fit in groups.items()}
         found.failures, found.notes = dict(groups.failures), groups.notes
@@ -53,7 +56,7 @@ def fit_each(
             found.answers[key] = asked.answer(best)
         except (DataError, FitError) as error:
             found.answers[key] = asked.answer(best, thorough=False)
-            found.answers[key].notes.append(str(error))
+            found.answers[key].notes.append(f"{error} Its intervals are Wald's.")
     found.failures = {key: placed(error, table) for key, error in found.failures.items()}
     return found
 
@@ -66,6 +69,7 @@ def _rank_each(
     if candidates is None:
         # Whether the values are counts is settled once, on them all.
         _, _, kind, found.notes = choose_candidates(data, weights, kind)
+    found.ranking = {"candidates": candidates, "kind": kind, "by": criterion, "method": method}
     order = codes.argsort(kind="stable")
     _, *members = np.split(order, codes[order].searchsorted(np.arange(len(keys))))
     found.notes += unkeyed_notes(codes)
@@ -73,9 +77,7 @@ def _rank_each(
         own = taken_rows(data, rows)
         counts = None if weights is None else weights[rows]
         try:
-            found.fits[key] = compare(
-                own, candidates, kind=kind, by=criterion, method=method, weights=counts
-            ).fits
+            found.fits[key] = compare(own, weights=counts, **found.ranking).fits
         except RowError as error:
             found.failures[key] = RowError(error.problem, int(rows[error.row]))
         except (DataError, FitError) as error:
@@ -86,6 +88,23 @@ def _rank_each(
 
 def _notes(found: Grouped, key: Any) -> list[str]:
     return found.fits[key][0].notes + found.answers[key].notes
+
+
+def page_parts(found: Grouped, asked: Questions) -> dict[str, Any]:
+    """For `write_page`: each group's best fit, its estimates and its warnings."""
+    from suffice.present.listings import of_groups
+
+    best = {key: fits[0] for key, fits in found.fits.items()}
+    method = asked.method or "wald"
+    # A group whose intervals could not be found by that method has a note that says so.
+    rows = ((key, fit, found.answers[key].intervals) for key, fit in best.items())
+    notes = [f"{key}: {note}" for key in best for note in _notes(found, key)]
+    failures = [f"{key} was not fitted. {error}" for key, error in found.failures.items()]
+    return {
+        "result": best,
+        "listings": of_groups(rows, asked.level, method),
+        "warnings": found.notes + notes + failures,
+    }
 
 
 def _record(found: Grouped, key: Any) -> dict[str, Any]:

@@ -59,11 +59,13 @@ def hmm(
         per_sequence,
         whole_sequences,
     )
-    from suffice.present.forecasts import forecast_records, forecast_text
+    from suffice.present.forecasts import forecast_code, forecast_records, forecast_text
     from suffice.present.saving import write_model
 
     if label and (forecast or not sequence):
         raise DataError("--label needs --sequence, and does not go with --forecast.")
+    if label and criterion:
+        raise DataError("--label ranks by the cross-validated error, so leave out --criterion.")
     counts, ordering = parse_counts(states, "--states"), Ordering.given(sequence, order, day_first)
     opened = reading.open(file, report, save)
     table = opened.table
@@ -112,14 +114,29 @@ def hmm(
             reporting.print_ranking(ranking, table, heading, as_json, ending, **facts)
 
     if report:
-        from suffice.cli import pages
+        from suffice.cli import pages, scripts
+        from suffice.present.code import call
+        from suffice.present.facts import gap_notes
 
+        what, text = members.variable or members.names, members.worded
+        text += [label] if label and isinstance(contest.classifier.classes[0], str) else []
+        code = scripts.reading(opened, what, ordering, text=text, labels=label)
         if label:
-            make = pages.recognizing(named[contest.chosen], n_init=restarts, random_state=seed)
+            how = {"n_init": restarts, "random_state": seed}
+            estimators = {n: call("sf.estimators.HMMClassifier", named[n], **how) for n in named}
+            code.append(
+                "labels = labels[data.positions[data.starts[:-1]]]  # One for each sequence."
+            )
+            code += scripts.cross_validating(contest, estimators, seed, False, bool(opened.files))
+            pages.write_page(
+                report, f"Recognising {table.find(label)} from {heading:.100}", opened, show, code,
+                contest.classifier, read=gap_notes(data), **contest.page_parts(),
+            )  # fmt: skip
         else:
-            make = pages.fitting(ranking, folds=folds if ranking.by == "heldout" else None)
-        code = pages.script(opened, members.variable or members.names, make, ordering, labels=label)
-        pages.write_page(
-            report, opened, show, code, None if label else ranking, label=members.names[0]
-        )
+            code += scripts.ranking(ranking, labels=None)
+            code += forecast_code(ranking.best.model, forecast) if forecast else []
+            pages.write_page(
+                report, f"Hidden Markov models of {heading:.100}", opened, show, code, ranking,
+                label=members.names[0], steps=forecast or 0,
+            )  # fmt: skip
     show(as_json)

@@ -5,7 +5,13 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import suffice as sf
-from suffice.cli.columns import Variable, default_columns, listed_columns, read_variables
+from suffice.cli.columns import (
+    Variable,
+    default_columns,
+    listed_columns,
+    read_variables,
+    worded_columns,
+)
 from suffice.cli.model_names import bare, listed_models, parse_model
 from suffice.core.errors import DataError, ModelError
 from suffice.data.files import Table
@@ -72,6 +78,10 @@ class Members:
             (model, k, shared if k > 1 else None) for model, shared in self.choices for k in counts
         )
         return list(dict.fromkeys(every))
+
+    @property
+    def worded(self) -> list[str]:
+        return worded_columns(self.choices[0][0], self.names)
 
     def read(self, table: Table) -> Any:
         model = self.choices[0][0]

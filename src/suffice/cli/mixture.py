@@ -80,9 +80,11 @@ def mixture(
     heading = ", ".join(members.names)
     show = partial(reporting.print_ranking, ranking, table, heading, columns=members.names)
     if report:
-        from suffice.cli import pages
+        from suffice.cli import pages, scripts
 
-        what, make = members.variable or members.names, pages.mixing(ranking, names)
-        code = pages.script(opened, what, make, weights=weights, labels=labels)
-        pages.write_page(report, opened, show, code, ranking, label=heading)
+        what = members.variable or members.names
+        code = scripts.reading(opened, what, text=members.worded, weights=weights, labels=labels)
+        code += scripts.numbering(names) + scripts.ranking(ranking, weights=weights, labels=labels)
+        title = f"Mixtures fitted to {heading:.100}"
+        pages.write_page(report, title, opened, show, code, ranking, label=heading)
     show(as_json)

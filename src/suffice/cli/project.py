@@ -13,6 +13,7 @@ from suffice.core.errors import ModelError
 
 #: The table shows the loadings of this many columns and directions; the JSON has them all.
 _SHOWN_COLUMNS, _SHOWN_DIRECTIONS = 40, 10
+_TITLES = {"pca": "Principal components", "fisher": "Fisher's directions"}
 
 
 @reads_a_file
@@ -51,11 +52,12 @@ def project(
 
     import suffice as sf
     from suffice.cli import reporting
-    from suffice.cli.applying import write_applied
+    from suffice.cli.applying import Application
     from suffice.cli.columns import read_features
+    from suffice.data.files.write import write_tables
     from suffice.inference.class_moments import read_table_of_classes
 
-    if method not in ("pca", "fisher") or (method == "fisher" and not label):
+    if method not in _TITLES or (method == "fisher" and not label):
         raise ModelError("Use --method pca, or --method fisher with --label.")
     count: Any = (
         int(components) if components is not None and components.is_integer() else components
@@ -73,21 +75,29 @@ def project(
             model, found = _principal(names, data, extras, count, standardize, whiten)
     notes = [*table.notes, *[str(warning.message) for warning in caught or ()]]
     if output:
-        write_applied(model, {}, opened, None, False, output)
+        write_tables(Application.to(table, model, {}, None, False).parts(opened), output)
     if save:
         sf.save(model, save)
     show = partial(_show, method, names, notes, found)
     if report:
-        from suffice.cli import pages
+        from suffice.cli import pages, scripts
+        from suffice.present.code import call
+        from suffice.present.facts import gap_notes
 
-        settings = {"standardize": standardize, "whiten": whiten} if method == "pca" else {}
-        make = pages.estimating(
-            "PCA" if method == "pca" else "FisherDiscriminant", count, **settings
-        )
-        code = pages.script(opened, names, make, labels=label, weights=weights)
-        drawn = SimpleNamespace(model_=model, explained_variance_ratio_=found["shares"])
+        estimator = call("sf.estimators.FisherDiscriminant", count)
+        if method == "pca":
+            estimator = call("sf.estimators.PCA", count, standardize=standardize, whiten=whiten)
+        code = scripts.reading(opened, names, labels=label, weights=weights)
+        code += scripts.projecting(estimator, label, weights)
+        drawn = SimpleNamespace(
+            model_=model, components_=found["components"],
+            explained_variance_=found.get("variances"), explained_variance_ratio_=found["shares"],
+        )  # fmt: skip
         cases = read_table_of_classes(data, extras.get("labels")) if label else data
-        pages.write_page(report, opened, show, code, drawn, data=cases, warnings=notes)
+        pages.write_page(
+            report, f"{_TITLES[method]} of {len(names)} columns", opened, show, code, drawn,
+            read=gap_notes(data), warnings=notes, data=cases,
+        )  # fmt: skip
     show(as_json)
 
 
@@ -103,8 +113,7 @@ def _show(method: str, names: list[str], notes: list[str], found: Any, as_json: 
     rows = [*lines.items(), *list(zip(names, found["components"].T, strict=True))[:_SHOWN_COLUMNS]]
     cells = [[name, *[f"{x:.4g}" for x in line[:_SHOWN_DIRECTIONS]]] for name, line in rows]
     cells.insert(0, ["score", *map(str, range(1, len(cells[0])))])
-    title = "Principal components" if method == "pca" else "Fisher's directions"
-    print(f"{title}: {len(found['shares'])} from {len(names)} columns", *notes, sep="\n")
+    print(f"{_TITLES[method]}: {len(found['shares'])} from {len(names)} columns", *notes, sep="\n")
     print(aligned(cells, "<" + ">" * (len(cells[0]) - 1)))
 
 

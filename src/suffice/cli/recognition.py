@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 from suffice.cli.reporting import print_failures, print_json
@@ -29,6 +29,8 @@ class Contest:
     chosen: str
     classifier: Classifier
     notes: list[str]
+    #: What is printed with the notes, but is no warning.
+    remarks: list[str] = field(default_factory=list)
 
     @classmethod
     def held(
@@ -54,7 +56,7 @@ class Contest:
         return cls(folds, confusions, failures, chosen, classifier, notes)
 
     def show(self, table: Table, heading: str, as_json: bool, **facts: Any) -> None:
-        notes, classes = [*table.notes, *self.notes], self.classifier.classes
+        notes, classes = [*table.notes, *self.notes, *self.remarks], self.classifier.classes
         if as_json:
             models = [
                 {"model": name, "error": _error(own), "accuracy": 1 - _error(own), "confusion": own}
@@ -78,6 +80,20 @@ class Contest:
             ]
             print(f"\n{name}\n{aligned(lines, '<' + '>' * len(classes))}")
         print_failures(self.failures)
+
+    def page_parts(self) -> dict[str, Any]:
+        """For `write_page`: the chosen classifier, its confusion matrix and its warnings."""
+        from suffice.present.confusions import confusion_figure
+        from suffice.present.listings import listings_of
+
+        title = f"The model: {self.chosen}, fitted to all the data"
+        parts = {"listings": [replace(own, title=title) for own in listings_of(self.classifier)]}
+        figures = {}
+        if (matrix := self.confusions.get(self.chosen)) is not None:
+            title = f"{self.chosen}, cross-validated"
+            figures["confusion matrix"] = confusion_figure(matrix, self.classifier.classes, title)
+        failures = [f"{name} was not fitted. {why}" for name, why in self.failures.items()]
+        return {**parts, "figures": figures, "warnings": self.notes + failures}
 
 
 def _error(matrix: Floats) -> float:

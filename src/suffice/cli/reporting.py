@@ -51,6 +51,18 @@ def naming_places(table: Table) -> Iterator[None]:
         raise placed(error, table) from None
 
 
+@contextmanager
+def suggesting_categories(table: Table, column: str | None) -> Iterator[None]:
+    """Add the remedy to an error from reading a column of words as numbers."""
+    try:
+        yield
+    except DataError as error:
+        if column and column not in table.numeric_names() and table.has_words(column):
+            hint = "If the values are categories, add --kind categories."
+            raise DataError(f"{placed(error, table)} {hint}") from None
+        raise
+
+
 def print_ranking(
     ranking: Comparison, table: Table, heading: str, as_json: bool, ending: str = "",
     answers: Sequence[Answers] = (), warning: str | None = None, /, **facts: Any,

@@ -92,5 +92,6 @@ def study(
 
         lambdas = {name: Code(f"lambda m: m.quantile({p})") for name, p in quantiles.items()}
         code = call("sf.study", *placed, derive=lambdas or None, **settings)
-        write_page(report, None, show, [f"result = {code}"], found)
+        title = f"Simulated estimates from samples of {model.name}"
+        write_page(report, title, None, show, [f"result = {code}", "print(result)"], found)
     show(as_json)

@@ -57,6 +57,8 @@ class Comparison(Tabular):
         Why, where that was a choice.
     scores : list of float
         Each fit's value of the criterion.
+    folds : int or None
+        The number of parts, if the scores come from cross-validation.
     """
 
     fits: list[Fit]
@@ -65,6 +67,7 @@ class Comparison(Tabular):
     kind: str
     notes: list[str]
     scores: list[float]
+    folds: int | None = None
 
     @property
     def best(self) -> Fit:
@@ -227,7 +230,8 @@ def compare(
     if not scores:
         raise _all_failed(failures[-len(fits) :])
     fits = sorted(scores, key=lambda fit: CRITERIA[by][1] * scores[fit])
-    return Comparison(fits, failures, by, kind, notes, [scores[fit] for fit in fits])
+    parts = folds if by == "heldout" and test is None else None
+    return Comparison(fits, failures, by, kind, notes, [scores[fit] for fit in fits], parts)
 
 
 def _criterion(by: str | None, candidates: list[Distribution], test: Data) -> str:

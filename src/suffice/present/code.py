@@ -1,5 +1,6 @@
 """The Python that makes a result again."""
 
+import inspect
 import math
 from typing import Any
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from suffice.core.model import Model
 from suffice.inference.compare import Comparison
+from suffice.inference.groups import Groups
 from suffice.inference.result import Fit
 
 
@@ -23,8 +25,10 @@ def code_of(value: Any) -> str:
             given[value._children_field] = members[0]  # type: ignore[attr-defined]
         ours = type(value).__module__.startswith("suffice.")
         return call("sf." * ours + type(value).__name__, **given)
-    if isinstance(value, np.ndarray | np.generic):
-        return code_of(value.tolist())
+    if type(value).__module__.startswith("suffice."):
+        return f"sf.{value!r}"
+    if hasattr(value, "tolist") or hasattr(value, "to_numpy"):
+        return code_of(np.asarray(value).tolist())
     if isinstance(value, list | tuple):
         return f"[{', '.join(map(code_of, value))}]"
     if isinstance(value, dict):
@@ -37,7 +41,7 @@ def code_of(value: Any) -> str:
 
 
 def _differs(value: Any, default: Any) -> bool:
-    return isinstance(value, np.ndarray) or value != default
+    return hasattr(value, "shape") or value != default
 
 
 def call(function: str, /, *placed: Any, **named: Any) -> Code:
@@ -49,12 +53,50 @@ def call(function: str, /, *placed: Any, **named: Any) -> Code:
     return Code(f"{function}({', '.join(parts)})")
 
 
+def script_of(result: Any, weighted: bool) -> list[str]:
+    """Lines that set `result` and print it, from variables that the reader supplies."""
+    kind, weights = type(result).__name__, Code("weights") if weighted else None
+    hint, shown = "data, and any other name that is not set here, are as you first gave them.", ""
+    if kind == "Study":
+        keys = [(own.n, own.method) for own in result.results]
+        sizes, methods = (list(dict.fromkeys(own)) for own in zip(*keys, strict=True))
+        how: Any = {"repeats": max(own.repeats for own in result.results), "level": result.level}
+        code: Any = call("sf.study", Code("truth"), sizes, methods, **how)
+        hint = (
+            "truth is the model that was sampled. Add any other option that you gave, such as seed."
+        )
+    elif kind == "PolynomialFit":
+        how = {"degree": result.degree}
+        if result.by:
+            how = {"max_degree": result.path["degree"][-1], "by": result.by}
+        code = call("sf.fit_polynomial", Code("x"), Code("y"), **how, weights=weights)
+        hint = "x and y are the columns that were fitted."
+    elif hasattr(result, "get_params"):
+        labels = [Code("labels")] * hasattr(result, "classes_")
+        code = call(f"{_unfitted(result)}.fit", Code("data"), *labels, sample_weight=weights)
+        shown = ".model_"
+    else:
+        code = remaking(result, **({"weights": weights} if weighted else {}))
+    return [f"# {hint}", f"result = {code}", f"print(result{shown})"] if code else []
+
+
+def _unfitted(estimator: Any) -> Code:
+    defaults = inspect.signature(type(estimator)).parameters
+    given = {
+        name: Code(name) if isinstance(value, np.random.RandomState) else value
+        for name, value in estimator.get_params(deep=False).items()
+        if _differs(value, defaults[name].default)
+    }
+    return call(f"sf.estimators.{type(estimator).__name__}", **given)
+
+
 def remaking(result: Any, **extras: Any) -> Code | None:
     """From `data`, and from `extras` such as the weights."""
     data = Code("data")
     if type(result).__name__ == "Posterior":
         return call("sf.posterior", result.template, data, prior=result._given or None, **extras)
     fit = result.best if isinstance(result, Comparison) else result
+    fit = next(iter(result.values())) if isinstance(result, Groups) else fit
     if not isinstance(fit, Fit):
         return None
     own, source = fit._options, getattr(fit._source, "glimpse", None)
@@ -69,4 +111,10 @@ def remaking(result: Any, **extras: Any) -> Code | None:
     search |= {"seed": own.seed or None} if isinstance(own.seed, int) else {}
     if fit is result:
         return call("sf.fit", fit.template, data, start=own.start, prior=own.prior, **search)
-    return call("sf.compare", data, [each.template for each in result], by=result.by, **search)
+    if isinstance(result, Groups):
+        return call("sf.fit_groups", fit.template, data, by=Code("keys"), **search)
+    candidates = [each.template for each in result] + [each.model for each in result.failures]
+    test = Code("test") if result.by == "heldout" and not result.folds else None
+    return call(
+        "sf.compare", data, candidates, by=result.by, folds=result.folds, test=test, **search
+    )

@@ -28,6 +28,22 @@ def _described(mixture: Any) -> dict[str, Any]:
     return {"mean": dict(zip(layout[2] or range(layout[1]), means, strict=True))}
 
 
+def forecast_code(model: Any, steps: int) -> list[str]:
+    """The Python for the same numbers, from the ranking `result` and the sequences `data`."""
+    layout, shown = model._layout, "ahead.weights @ [own.mean for own in ahead.components]"
+    if layout[0] == "number":
+        shown = "ahead.mean, ahead.sd, ahead.quantile([0.025, 0.975])"
+    elif layout[0] == "symbol":
+        shown = f"ahead.pdf({list(layout[1])!r})"
+    elif hasattr(model.emissions[0], "parts"):
+        shown = "ahead"
+    return [
+        "for key, sequence in zip(data.keys, data):",
+        f"    for step, ahead in enumerate(result.best.model.forecast(sequence, {steps}), 1):",
+        f"        print(key, step, ahead.weights, {shown})",
+    ]
+
+
 def _centre(model: Any) -> Any:
     """The mean of each column; NaN for labels."""
     if hasattr(model, "parts"):

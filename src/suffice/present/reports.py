@@ -2,7 +2,8 @@
 
 import base64
 import io
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -10,11 +11,28 @@ import suffice
 from suffice.core.atomic import atomic_write
 from suffice.core.errors import ModelError
 from suffice.core.types import Data
+from suffice.data.sequences import count_rows
+from suffice.data.streams.sources import is_stream
 from suffice.inference.compare import Comparison
-from suffice.inference.frames import Tabular, html_table
-from suffice.present.code import remaking
+from suffice.present.code import script_of
+from suffice.present.facts import facts_of, gap_notes
+from suffice.present.listings import Listing, listings_of
 from suffice.present.pictures.scene import Scene
 from suffice.present.plots import draw, pictures_of, write_figure
+
+
+@dataclass
+class Page:
+    """What a page says, beside the notes and pictures that come from its scene."""
+
+    title: str
+    read: Sequence[str]
+    text: str
+    listings: Sequence[Listing]
+    code: Sequence[str]
+    warnings: Sequence[str] = ()
+    #: More Matplotlib figures, by what they show.
+    figures: Mapping[str, Any] = field(default_factory=dict)
 
 
 def report(
@@ -31,62 +49,62 @@ def report(
     `result`, `data`, `weights` and `labels` are as for `plot`.
     """
     scene = Scene(result, data, weights, labels)
-    if not pictures_of(scene):
+    shown = scene.fit or result
+    if not (pictures_of(scene) or hasattr(result, "model_")):
         raise ModelError(f"There is no report of {result!r:.60}.")
-    code = remaking(result)
-    text = repr(result)
-    write_report(
-        path, scene, title or text.partition("\n")[0][:100], _data_facts(scene), text,
-        code and f"import suffice as sf\n\nresult = {code}\n",
-    )  # fmt: skip
+    text, read, warnings = repr(result), facts_of(shown), []
+    if hasattr(result, "model_"):
+        text = f"{type(result).__name__}, fitted as {scene.model.name}\n{text}"
+        if data is not None and not is_stream(data):
+            rows = count_rows(data) if isinstance(data, Mapping) else len(data)
+            cases = "sequences" if scene.model._sequential else "rows"
+            read.append(" ".join([f"{rows:,} {cases} were given for this page.", *gap_notes(data)]))
+        if not getattr(result, "converged_", True):
+            warnings.append("The search did not converge, so this may not be the maximum.")
+    title = title or text.partition("\n")[0][:100]
+    code = script_of(result, weighted=weights is not None)
+    write_report(path, scene, Page(title, read, text, listings_of(shown), code, warnings))
 
 
-def _data_facts(scene: Scene) -> list[str]:
-    counted = scene.fit or scene.result
-    if not (hasattr(counted, "n") and hasattr(counted, "n_missing")):
-        return []
-    return [f"{counted.n:,.10g} rows, with {counted.n_missing:,} missing values."]
-
-
-def write_report(
-    path: str | Path, scene: Scene, title: str, read: Sequence[str], text: str, code: str | None,
-    warnings: Sequence[str] = (),
-) -> None:  # fmt: skip
+def write_report(path: str | Path, scene: Scene, page: Page) -> None:
     from jinja2 import Environment, PackageLoader
-    from markupsafe import Markup
 
-    shown = scene.fit or scene.result
-    notes = [*getattr(shown, "notes", []), *warnings]
+    notes = [*getattr(scene.fit or scene.result, "notes", []), *page.warnings]
     if isinstance(scene.result, Comparison):
         notes = scene.result.notes + notes
-    tabular = isinstance(shown, Tabular) and shown._has_table
     pages = Environment(loader=PackageLoader("suffice.present", ""), autoescape=True)
-    page = pages.get_template("report.html").render(
-        title=title,
-        read=read,
-        text=text,
-        table=Markup(html_table(shown._columns())) if tabular else None,
+    text = pages.get_template("report.html").render(
+        page=page,
         notes=dict.fromkeys(notes),
-        pictures=list(_pictures(scene)),
-        code=code,
+        pictures=[(kind, _address(own)) for kind, own in (*_figures(scene), *page.figures.items())],
+        code=_with_imports(page.code),
         version=suffice.__version__,
     )
     with atomic_write(path) as file:
-        file.write(page.encode(errors="backslashreplace"))
+        file.write(text.encode(errors="backslashreplace"))
 
 
-def _pictures(scene: Scene) -> Iterator[tuple[str, str]]:
-    """Each kind that adds something, as an SVG image in an address."""
-    from matplotlib import rc_context
+def _with_imports(lines: Sequence[str]) -> str:
+    imports = ["import numpy as np"] * any("np." in line for line in lines)
+    return "\n".join([*imports, "import suffice as sf", "", *lines, ""]) if lines else ""
 
+
+def _figures(scene: Scene) -> Iterator[tuple[str, Any]]:
+    """Each kind that adds something."""
     pictures = pictures_of(scene)
     several = isinstance(scene.result, Comparison) and len(scene.result) > 1
+    bare = scene.model is scene.result
     for kind in list(pictures)[:1] + ["ranking"] * several:
-        if scene.data is None and kind in ("regions", "curve"):
-            continue
-        image = io.BytesIO()
-        # As text, the browser's own fonts draw any script.
-        with rc_context({"svg.fonttype": "none", "svg.hashsalt": "suffice"}):
-            figure = draw(scene, pictures[kind])
-            write_figure(figure, image, "svg", metadata={"Date": None})
-        yield kind, "data:image/svg+xml;base64," + base64.b64encode(image.getvalue()).decode()
+        needs_data = kind in ("regions", "curve") or (kind == "projection" and bare)
+        if scene.data is not None or not needs_data:
+            yield kind, draw(scene, pictures[kind])
+
+
+def _address(figure: Any) -> str:
+    from matplotlib import rc_context
+
+    image = io.BytesIO()
+    # As text, the browser's own fonts draw any script.
+    with rc_context({"svg.fonttype": "none", "svg.hashsalt": "suffice"}):
+        write_figure(figure, image, "svg", metadata={"Date": None})
+    return "data:image/svg+xml;base64," + base64.b64encode(image.getvalue()).decode()
