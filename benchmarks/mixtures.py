@@ -107,7 +107,8 @@ def fresh_rows(seed):
         ("pandas", pd.DataFrame),
     ):
         yield step_row(6, 10, 100_000, "full", rng, label=f", {label}", wrap=wrap)
-    for shape in (3, 2, 300, 3.0), (5, 3, 5000, 1.5), (6, 10, 100_000, 1.0), (10, 40, 30_000, 1.0):
+    small = (3, 2, 300, 8.0), (3, 2, 300, 3.0), (2, 1, 100, 2.0), (4, 4, 1000, 2.0)
+    for shape in *small, (5, 3, 5000, 1.5), (6, 10, 100_000, 1.0), (10, 40, 30_000, 1.0):
         yield whole_row(*shape, rng)
     x = truth(1, 20, "full", 1, rng).sample(50_000, rng)
     x[rng.random(x.shape) < 0.3] = np.nan
