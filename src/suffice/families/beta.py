@@ -12,6 +12,7 @@ from suffice.core.statistics import LogMoments, Score, Sums
 from suffice.core.types import Floats
 from suffice.data.support import UNIT_INTERVAL
 from suffice.families.continuous import Continuous
+from suffice.families.scalar import ITERATIVE
 
 
 @dataclass
@@ -35,6 +36,7 @@ class Beta(Continuous):
     b: float = parameter(POSITIVE)
     support = UNIT_INTERVAL
     _statistic = BetaSums
+    _tail_cost = ITERATIVE
     _has_units = False
 
     def _logpdf(self, x: Floats) -> Floats:

@@ -11,6 +11,7 @@ from suffice.core.types import Floats
 from suffice.data.support import POSITIVE_REALS
 from suffice.families.beta import Beta
 from suffice.families.continuous import Continuous
+from suffice.families.scalar import ITERATIVE
 
 
 class BetaPrime(Continuous):
@@ -19,6 +20,8 @@ class BetaPrime(Continuous):
     a: float = parameter(POSITIVE)
     b: float = parameter(POSITIVE)
     scale: float = parameter(SCALE)
+
+    _tail_cost = ITERATIVE
     support = POSITIVE_REALS
 
     @property

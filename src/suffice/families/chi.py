@@ -11,6 +11,7 @@ from suffice.core.model import parameter
 from suffice.core.statistics import LogMoments
 from suffice.core.types import Floats
 from suffice.families.gamma import Gamma
+from suffice.families.scalar import ITERATIVE
 from suffice.families.transformed import Mapped, Transformed, moments_from_logs
 from suffice.families.univariate import cdf_from_logsf
 
@@ -83,6 +84,7 @@ class Maxwell(_Chi):
     """The length of a vector of three independent normals with sd `scale`: a molecule's speed."""
 
     _dimensions = 3
+    _tail_cost = ITERATIVE
 
     def _to_scipy(self, stats: Any) -> Any:
         return stats.maxwell(scale=self.scale)

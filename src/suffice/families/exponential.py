@@ -37,7 +37,7 @@ class Exponential(Continuous):
         return -np.log1p(-p) / self.rate
 
     def _sample(self, rng: np.random.Generator, n: int) -> Floats:
-        return rng.exponential(1 / self.rate, n)
+        return rng.standard_exponential(n) * (1 / self.rate)
 
     def _moments(self) -> tuple[float, ...]:
         return 1 / self.rate, 1 / self.rate / self.rate, 2.0

@@ -158,9 +158,9 @@ class FreeForm(Scalar):
             return super().logpdf(x)
         return self._elementwise(lambda flat: super(FreeForm, self).logpdf(flat), x)
 
-    def _elementwise(self, function: Callable[[Floats], Floats], x: Data) -> Any:
+    def _elementwise(self, function: Callable[[Floats], Floats], x: Data, cost: int = 3) -> Any:
         self._require_one_variable()
-        return super()._elementwise(function, self._named(x))
+        return super()._elementwise(function, self._named(x), cost)
 
     def marginal(self, columns: Any) -> Self:
         """The density of some of the variables, given by name or by position."""

@@ -14,6 +14,7 @@ from suffice.core.statistics import LogMoments, Moments, Score
 from suffice.core.types import Floats
 from suffice.data.support import POSITIVE_REALS
 from suffice.families.continuous import Continuous
+from suffice.families.scalar import ITERATIVE
 
 
 class Gamma(Continuous):
@@ -23,6 +24,7 @@ class Gamma(Continuous):
     scale: float = parameter(SCALE)
     support = POSITIVE_REALS
     _statistic = LogMoments
+    _tail_cost = ITERATIVE
 
     @property
     def _edge_power(self) -> float:
@@ -45,7 +47,8 @@ class Gamma(Continuous):
 
     def _sample(self, rng: np.random.Generator, n: int) -> Floats:
         # Underflow must not put a draw at 0, where no fit would accept it.
-        return np.maximum(rng.gamma(self.shape, self.scale, n), np.finfo(float).tiny)
+        draws = rng.standard_gamma(self.shape, n) * self.scale
+        return np.maximum(draws, np.finfo(float).tiny, out=draws)
 
     def _moments(self) -> tuple[float, ...]:
         mean = self.shape * self.scale

@@ -7,6 +7,7 @@ from suffice.core.domains import POSITIVE, SCALE
 from suffice.core.model import parameter
 from suffice.core.types import Floats
 from suffice.families.gamma import Gamma
+from suffice.families.scalar import ITERATIVE
 from suffice.families.transformed import Transformed
 
 _GAMMA = Gamma()
@@ -17,6 +18,8 @@ class InverseGamma(Transformed):
 
     shape: float = parameter(POSITIVE)
     scale: float = parameter(SCALE)
+
+    _tail_cost = ITERATIVE
     _increasing = False
 
     @property

@@ -23,6 +23,7 @@ class InverseGaussian(Continuous):
     shape: float = parameter(POSITIVE)
     support = POSITIVE_REALS
     _statistic = ReciprocalMoments
+    _tail_cost = 8
 
     def _logpdf(self, x: Floats) -> Floats:
         divergence = ReciprocalMoments.divergence(x, self.mean)

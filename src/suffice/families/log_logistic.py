@@ -1,6 +1,7 @@
 import math
 from typing import Any
 
+from suffice.core.types import Floats
 from suffice.families.log_location_scale import LogLocationScale
 from suffice.families.logistic import Logistic
 from suffice.families.transformed import moments_from_logs
@@ -10,6 +11,9 @@ class LogLogistic(LogLocationScale):
     """A lifetime with median `scale` and a tail that falls as the power `shape`."""
 
     _form = Logistic()
+
+    def _quantile(self, p: Floats) -> Floats:
+        return self.scale * (p / (1 - p)) ** (1 / self.shape)
 
     def _moments(self) -> tuple[float, ...]:
         return moments_from_logs(self.scale, *[_log_moment(k / self.shape) for k in (1, 2, 3)])

@@ -52,7 +52,7 @@ class Normal(LocationScale):
         return self._restore(ndtri(p))
 
     def _sample(self, rng: np.random.Generator, n: int) -> Floats:
-        return rng.normal(self.mean, self.sd, n)
+        return rng.standard_normal(n) * self.sd + self.mean
 
     def _moments(self) -> tuple[float, ...]:
         return self.mean, self.sd * self.sd, 0.0

@@ -39,7 +39,7 @@ def of_counts(model: Any, p: Floats, low: float, high: float) -> Floats:
     """From a table of the counts from `low` to `high`, unless that would be the longer way."""
     if high > LARGEST_COUNT:
         return by_bisection(model, p, low, high)
-    if high - low > _FEWEST_NODES and len(p) > _FEWEST_NODES:
+    if len(p) > _FEWEST_NODES and high - low > min(len(p), _MOST_NODES // 2):
         low, high = by_bisection(model, extremes(p), low, high, whole=True)
     if high - low > max(_FEWEST_NODES, 2 * len(p)):
         return by_bisection(model, p, low, high, whole=True)

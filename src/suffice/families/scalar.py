@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -13,19 +13,26 @@ from suffice.data.rows import Rows
 from suffice.families.distribution import Distribution
 from suffice.families.quantiles import by_bisection
 
+#: As a `_tail_cost`: that of an incomplete gamma or beta function.
+ITERATIVE = 64
+
 
 class Scalar(Distribution):
+    #: About how many passes over the values a tail or a quantile is worth. It decides from how many
+    #: values on the threads share them.
+    _tail_cost: ClassVar[int] = 3
+
     def cdf(self, x: Data) -> Any:
         """P(X ≤ x)."""
-        return self._elementwise(lambda x: self._tail("_cdf", x), x)
+        return self._elementwise(lambda x: self._tail("_cdf", x), x, self._tail_cost)
 
     def sf(self, x: Data) -> Any:
         """P(X > x), accurate far into the upper tail."""
-        return self._elementwise(lambda x: self._tail("_sf", x), x)
+        return self._elementwise(lambda x: self._tail("_sf", x), x, self._tail_cost)
 
     def quantile(self, p: Data) -> Any:
         """The smallest x with P(X ≤ x) ≥ p."""
-        return self._elementwise(self._checked_quantile, p)
+        return self._elementwise(self._checked_quantile, p, self._tail_cost)
 
     @property
     def mean(self) -> float:
@@ -89,7 +96,7 @@ class Scalar(Distribution):
         """A centre and a squared width, for checks that EM makes at every step."""
         return self._moments()
 
-    def _elementwise(self, function: Callable[[Floats], Floats], x: Data) -> Any:
+    def _elementwise(self, function: Callable[[Floats], Floats], x: Data, cost: int = 3) -> Any:
         self._require_filled()
         values = as_floats(x)
 
@@ -100,7 +107,7 @@ class Scalar(Distribution):
             return result
 
         with np.errstate(all="ignore"):
-            result = Rows(values.reshape(-1)).map(lambda block: work(block.values), 3)
+            result = Rows(values.reshape(-1)).map(lambda block: work(block.values), cost)
         return result.reshape(values.shape)[()]
 
     def _moment(self, index: int) -> float:

@@ -80,6 +80,10 @@ class Shifted(Univariate):
         low, high = self.model._bounds
         return low + self.loc, high + self.loc
 
+    @property
+    def _tail_cost(self) -> int:  # type: ignore[override]
+        return self.model._tail_cost
+
     def _log_density(self, x: Floats) -> Floats:
         return self.model._log_density(x - self.loc)
 

@@ -11,6 +11,7 @@ from suffice.core.special import LOG_2PI, student_constant, student_slopes
 from suffice.core.statistics import Sample, Score
 from suffice.core.types import Floats
 from suffice.families.location_scale import LocationScale
+from suffice.families.scalar import ITERATIVE
 
 #: From the order (loc, scale, df) of the derivatives to the order of the parameters.
 _DF_FIRST = np.array([[0.0, 1.0, 0.0], [0.0, 0.0, 1.0], [1.0, 0.0, 0.0]])
@@ -22,6 +23,8 @@ class StudentT(LocationScale):
     df: float = parameter(POSITIVE_OR_INFINITE)
     loc: float = parameter(LOCATION)
     scale: float = parameter(SCALE)
+
+    _tail_cost = ITERATIVE
 
     def _terms(self, z: Floats) -> Iterator[Floats]:
         df, square = self.df, z * z

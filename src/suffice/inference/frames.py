@@ -24,10 +24,6 @@ class Tabular:
         """As a frame of "pandas", "polars" or "pyarrow": by default the first that is installed."""
         return to_frame(self._columns(), library)
 
-    @property
-    def _has_table(self) -> bool:
-        return True
-
     def _repr_html_(self) -> str:
         """What a terminal shows, with its tables in HTML."""
         parts = [

@@ -264,10 +264,5 @@ class Fit(Tabular):
         )
         return columns_of("parameter estimate se low high", rows)
 
-    @property
-    def _has_table(self) -> bool:
-        """The text alone is shown where the table would be slow, or has no meaning."""
-        return self._shows_errors() and self.model._parametric
-
     def __repr__(self) -> str:
         return fit_text(self)

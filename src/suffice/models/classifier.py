@@ -148,8 +148,13 @@ class Classifier(Model):
         return self._per_class(data, _probabilities)
 
     def _per_class(self, data: Data, normalize: Callable[[Floats], Floats]) -> Floats:
-        rows = self._read(data)
-        result = self._decided(rows, lambda joint: normalize(joint).T)
+        def decide(joint: Floats) -> Floats:
+            return normalize(joint).T
+
+        rows = unchecked(data, self._layout[1]) if self._linear else None
+        if rows is not None and (result := self._decided(rows, decide)).min() > -np.inf:
+            return result
+        result = self._decided(rows := self._read(data), decide)
         self._refuse(rows, np.isnan(result[:, 0]))
         return result
 
