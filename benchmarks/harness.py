@@ -86,13 +86,20 @@ def timed(work: Callable[[], object], budget: float = 0.5) -> tuple[float, objec
     return statistics.median(times), result
 
 
-def in_turns(*works: Callable[[], object], budget: float = 0.5) -> list[float]:
-    """The median time of each. They take turns, so a slow spell of the machine hits all alike."""
+def in_turns(*works: Callable[[], object], budget: float = 0.5, pause: float = 0) -> list[float]:
+    """The median time of each. They take turns, so a slow spell of the machine hits all alike.
+
+    BLAS's threads spin for a while after a call. A `pause` keeps them off the next one's cores.
+    """
     for work in works:
         work()
     rounds: list[list[float]] = []
     while len(rounds) < 3 or (sum(map(sum, rounds)) < budget and len(rounds) < 500):
-        rounds.append([once(work) for work in works])
+        rounds.append([])
+        for work in works:
+            if pause:
+                time.sleep(pause)
+            rounds[-1].append(once(work))
     return [statistics.median(times) for times in zip(*rounds, strict=True)]
 
 

@@ -116,7 +116,7 @@ def shape_rows(kind, k, d, count, length, rng, floors=(None, None), scoring=True
         lambda: hmmlearn_twin(kind, model).fit(x, lengths),
     )
     np.testing.assert_allclose(fits[0]().history[:STEPS], fits[1]().monitor_.history, 1e-6)
-    ours, first, second = in_turns(*fits, step, budget=8)
+    ours, first, second = in_turns(*fits, step, budget=8, pause=0.2)
     times = {"hmmlearn": first / STEPS, "dynamax": second}
     yield row("Baum-Welch step", ours / STEPS, times, floors[0])
     if not scoring:

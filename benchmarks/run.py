@@ -14,6 +14,7 @@ from harness import HEADER
 SUITES = [
     "distributions",
     "mixtures",
+    "searches",
     "hmms",
     "classifiers",
     "densities",
