@@ -57,7 +57,7 @@ def by_rows(values: np.ndarray) -> Floats:
 
 
 def _stacked(columns: list[Floats]) -> Floats:
-    # A narrow table, such as a regression's, would gain less than loading Numba costs.
+    # A narrow table would gain less than loading Numba costs.
     if len(columns) < 4:
         return np.stack(columns, axis=1)
     from suffice.kernels.columns import ColumnSet

@@ -19,7 +19,7 @@ from suffice.data.profile import Profile
 from suffice.data.rows import Rows
 from suffice.data.support import Support
 from suffice.data.tables import checked_names, column_names, describe_column, in_column, select
-from suffice.families.scalar import Scalar
+from suffice.families.scalar import DIRECT, Scalar
 from suffice.families.univariate import OUTSIDE
 from suffice.families.vector import Vector
 
@@ -158,7 +158,9 @@ class FreeForm(Scalar):
             return super().logpdf(x)
         return self._elementwise(lambda flat: super(FreeForm, self).logpdf(flat), x)
 
-    def _elementwise(self, function: Callable[[Floats], Floats], x: Data, cost: int = 3) -> Any:
+    def _elementwise(
+        self, function: Callable[[Floats], Floats], x: Data, cost: int = DIRECT
+    ) -> Any:
         self._require_one_variable()
         return super()._elementwise(function, self._named(x), cost)
 

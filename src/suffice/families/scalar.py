@@ -13,14 +13,14 @@ from suffice.data.rows import Rows
 from suffice.families.distribution import Distribution
 from suffice.families.quantiles import by_bisection
 
-#: As a `_tail_cost`: that of an incomplete gamma or beta function.
-ITERATIVE = 64
+#: As a `_tail_cost`: that of a formula, and that of an incomplete gamma or beta function.
+DIRECT, ITERATIVE = 3, 64
 
 
 class Scalar(Distribution):
     #: About how many passes over the values a tail or a quantile is worth. It decides from how many
     #: values on the threads share them.
-    _tail_cost: ClassVar[int] = 3
+    _tail_cost: ClassVar[int] = DIRECT
 
     def cdf(self, x: Data) -> Any:
         """P(X ≤ x)."""
@@ -96,7 +96,9 @@ class Scalar(Distribution):
         """A centre and a squared width, for checks that EM makes at every step."""
         return self._moments()
 
-    def _elementwise(self, function: Callable[[Floats], Floats], x: Data, cost: int = 3) -> Any:
+    def _elementwise(
+        self, function: Callable[[Floats], Floats], x: Data, cost: int = DIRECT
+    ) -> Any:
         self._require_filled()
         values = as_floats(x)
 

@@ -75,11 +75,11 @@ class Search:
 
     def _from_starts(self, count: int, first: Bank | None, style: int = 0) -> list[Run]:
         self.progress.stage = f"{count} starts"
-        starts, runs = [], []
+        first, runs = first or self._start(style), []
         for index in range(count):
-            starts.append(first if first and not index else self._start(style + index))
-            runs += self._begun(filter(None, starts[-1:]))
-            if len(starts) in _CHECKS and runs and not self.restarts:
+            if start := self._start(style + index) if index else first:
+                runs += self._begun([start])
+            if index + 1 in _CHECKS and runs and not self.restarts:
                 for run in runs:
                     run.advance(_SHORT, _ROUGH)
                 if self._is_plain((ranked := self._ranked(runs))[0]):
@@ -87,8 +87,8 @@ class Search:
         optima = self._explore(runs)
         if optima or style:
             return optima
-        for start in filter(None, starts[:1]):
-            start.refuse_impossible(self.sample)
+        if first:
+            first.refuse_impossible(self.sample)
         raise self.failure or FitError("Under every start that was tried, some row is impossible.")
 
     def _rearranged(self, optima: list[Run], count: int) -> list[Run]:

@@ -10,7 +10,7 @@ from suffice.core.arguments import check_choice
 from suffice.core.errors import SufficeError
 from suffice.core.text import Table, with_tables
 
-_MOST_LINES = 200
+MOST_LINES = 200
 _MAKERS = {"pandas": "DataFrame", "polars": "DataFrame", "pyarrow": "table"}
 
 
@@ -35,24 +35,23 @@ class Tabular:
 
 
 def _aligned_table(table: Table) -> str:
-    def line(tag: str, cells: Iterable[str]) -> str:
-        sides = ("left" if side == "<" else "right" for side in table.align)
-        return "".join(
-            f'<{tag} style="text-align: {side}">{html.escape(cell)}</{tag}>'
-            for cell, side in zip(cells, sides, strict=False)
-        )
-
-    lines = [line("th", table.rows[0]), *[line("td", row) for row in table.rows[1:]]]
-    return f"<table><tr>{'</tr><tr>'.join(lines)}</tr></table>"
+    sides = ("left" if side == "<" else "right" for side in table.align)
+    return _markup(table.rows[0], table.rows[1:], [f' style="text-align: {s}"' for s in sides])
 
 
 def html_table(columns: dict[str, Any]) -> str:
-    def line(tag: str, cells: Any) -> str:
-        return "<tr>" + "".join(f"<{tag}>{html.escape(_text(c))}</{tag}>" for c in cells) + "</tr>"
+    rows = list(islice(zip(*columns.values(), strict=True), MOST_LINES + 1))
+    rows[MOST_LINES:] = [("…",)] * (len(rows) > MOST_LINES)
+    return _markup(map(_text, columns), (map(_text, row) for row in rows), [""] * len(columns))
 
-    rows = list(islice(zip(*columns.values(), strict=True), _MOST_LINES + 1))
-    rows[_MOST_LINES:] = [("…",)] * (len(rows) > _MOST_LINES)
-    return f"<table>{line('th', columns)}{''.join(line('td', row) for row in rows)}</table>"
+
+def _markup(header: Iterable[str], rows: Iterable[Iterable[str]], styles: list[str]) -> str:
+    def line(tag: str, cells: Iterable[str]) -> str:
+        styled = zip(cells, styles, strict=False)
+        return "".join(f"<{tag}{style}>{html.escape(cell)}</{tag}>" for cell, style in styled)
+
+    lines = [line("th", header), *[line("td", row) for row in rows]]
+    return f"<table><tr>{'</tr><tr>'.join(lines)}</tr></table>"
 
 
 def _text(cell: Any) -> str:

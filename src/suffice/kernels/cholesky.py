@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from suffice.core.special import LOG_2PI
 from suffice.core.types import Floats, Mask
 from suffice.kernels.compiler import helper, kernel
 
-_HALF_LOG_2PI = math.log(2 * math.pi) / 2
 #: A smaller share of a variance is lost in the subtraction that leaves a pivot.
 _ROUNDING = 1e-17
 
@@ -56,7 +56,7 @@ def _factor_all(
 ) -> None:  # fmt: skip
     k, d, width = roots.shape
     for j in range(k):
-        peaks[j] = -d * _HALF_LOG_2PI
+        peaks[j] = -d * LOG_2PI / 2
         for a in range(d):
             row, at = roots[j, a], min(a, width - 1)
             variance = row[at]

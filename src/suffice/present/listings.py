@@ -10,11 +10,11 @@ import numpy as np
 
 from suffice.core.model import Model
 from suffice.inference.fit_text import entries
-from suffice.inference.frames import columns_of, html_table
+from suffice.inference.frames import MOST_LINES, columns_of, html_table
 from suffice.inference.result import Fit
 
 #: One more line than a table shows, so that it ends in an ellipsis.
-_LINES = 201
+_LINES = MOST_LINES + 1
 _ACROSS, _MOST_BLOCKS = 6, 7
 _NO_INTERVALS = "These are point estimates, without intervals."
 
@@ -100,11 +100,10 @@ def of_groups(
 
 
 def of_posterior(posterior: Any, level: float) -> list[Listing]:
-    from suffice.inference.bayes.printing import entries
+    from suffice.inference.bayes.printing import posterior_columns
 
-    lines = (own[2:] for own in islice(entries(posterior, level), _LINES))
     caption = f"Low to high is the {level * 100:g}% credible interval, with equal tails."
-    return [Listing("Estimates", columns_of("parameter mean sd low high", lines), caption)]
+    return [Listing("Estimates", posterior_columns(posterior, level, _LINES), caption)]
 
 
 def _of_polynomial(fit: Any) -> list[Listing]:

@@ -21,12 +21,12 @@ from suffice.inference.bayes.defaults import with_defaults
 from suffice.inference.bayes.mode import mode_given
 from suffice.inference.bayes.observing import as_batch, is_nothing, observe, open_columns, reopened
 from suffice.inference.bayes.predictive import Predictive
-from suffice.inference.bayes.printing import entries, posterior_text
+from suffice.inference.bayes.printing import posterior_columns, posterior_text
 from suffice.inference.bayes.priors import Stated, or_flat, read_prior
 from suffice.inference.bayes.routes import solve
 from suffice.inference.bayes.space import each
 from suffice.inference.fit import estimate_from
-from suffice.inference.frames import Tabular, columns_of
+from suffice.inference.frames import Tabular
 from suffice.inference.request import check_request
 from suffice.inference.result import Fit, Options
 from suffice.models.latent import Latent
@@ -246,7 +246,7 @@ class Posterior(Tabular):
         return found + tails * bool(heavy) + unfair * (not self._is_proper)
 
     def _columns(self) -> dict[str, Any]:
-        return columns_of("parameter mean sd low high", (own[2:] for own in entries(self, 0.95)))
+        return posterior_columns(self, 0.95)
 
     def _text(self, level: float = 0.95, beside: Fit | None = None) -> str:
         return posterior_text(self, level, beside)

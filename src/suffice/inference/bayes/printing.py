@@ -11,6 +11,7 @@ from suffice.core.text import estimate_text, interval_text, table
 from suffice.families.square_root import SquareRoot
 from suffice.inference.bayes.beliefs import Improper, Index
 from suffice.inference.bayes.priors import names_of
+from suffice.inference.frames import columns_of
 from suffice.inference.result import Fit
 
 _MOST_LINES = 60
@@ -43,6 +44,11 @@ def entries(posterior: Any, level: float) -> Iterator[tuple[Any, ...]]:
         if name in intervals:
             numbers = _at(at, posterior.mean[name], posterior.sd[name], *intervals[name])
             yield name, at, label, *numbers
+
+
+def posterior_columns(posterior: Any, level: float, most: int | None = None) -> dict[str, Any]:
+    lines = (own[2:] for own in islice(entries(posterior, level), most))
+    return columns_of("parameter mean sd low high", lines)
 
 
 def _lines(posterior: Any, level: float, beside: Fit | None) -> Iterator[list[str]]:
