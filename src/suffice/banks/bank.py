@@ -161,8 +161,12 @@ class Bank:
         """How much of the log-likelihood of `n` rows is owed to luck, when optima are compared."""
         return 0.0
 
-    def is_plain(self, rows: Rows) -> bool:
-        """Whether this optimum is so clearly the best that no other need be looked for."""
+    def merges(self, rows: Rows) -> Iterable[Self]:
+        """With one member made the same as its nearest; none if members cannot swap places."""
+        return []
+
+    def has_clumps(self, rows: Rows) -> bool:
+        """Whether each member's rows look like one clump."""
         return False
 
     def neighbours(self, rows: Rows, rng: np.random.Generator) -> Iterable[Self]:

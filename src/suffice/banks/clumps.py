@@ -1,4 +1,4 @@
-"""Whether a solution is so plainly right that no other start need be tried."""
+"""Whether each member's rows look like one clump, so that splitting it would gain little."""
 
 import math
 
@@ -8,49 +8,44 @@ from scipy.special import ndtr
 from suffice.banks.partitions import MOST_SPHERED, sphered, standardized
 from suffice.core.types import Floats
 
-#: On average, a member's rows must be at least this sure to be its own.
-_PURE = 0.97
-#: Kurtosis less squared skewness is 3 for a normal, and this for two that are 3 sds apart.
-_TWO_CLUMPS = 2.0
-#: A few far rows move the cdf too little to be seen, but raise the kurtosis past this.
-_PEAKED = 6.0
 #: Hardly any normal sample's cdf strays by this over √n, once its mean and sd are fitted.
-_KOLMOGOROV = 1.1
+_KOLMOGOROV = 1.25
+#: A few far rows move the cdf too little to be seen, but raise Mardia's kurtosis by this many sds.
+_PEAKED = 4.0
 #: With fewer rows for each column, chance alignments rival true clusters.
-_ROWS_PER_COLUMN = 5
+_ROWS_PER_COLUMN = 3
 
 
 def are_clumps(features: Floats, shares: Floats, weights: Floats) -> bool:
-    """Whether each member has one clump of rows to itself, given members × rows of weights.
-
-    To rearrange those, two clumps must share a member, which costs more than halving one can gain.
-    """
-    chances, d = shares / weights, features.shape[1]
-    owned = chances > 0.5
-    if (
-        d > MOST_SPHERED
-        or owned.sum(axis=1).min() < _ROWS_PER_COLUMN * (d + 1)
-        or not ((shares * chances).sum(axis=1) > _PURE * shares.sum(axis=1)).all()
-    ):
+    """Given members × rows of weights."""
+    d, owned = features.shape[1], shares > 1e-3 * weights
+    if d > MOST_SPHERED or (shares / weights).sum(axis=1).min() <= _ROWS_PER_COLUMN * (d + 1):
         return False
     points = standardized(features, weights)
-    return all(_is_one_clump(points[own], weights[own]) for own in owned)
+    return all(
+        _is_one_clump(points[own], line[own]) for line, own in zip(shares, owned, strict=True)
+    )
 
 
 def _is_one_clump(points: Floats, weights: Floats) -> bool:
-    """Whether the rows look normal along their length, and wherever they look least so."""
-    n, weights = max(len(weights), weights.sum()), weights / weights.sum()
-    z = sphered(points - weights @ points, weights)
+    """Whether the rows look normal in their tails, along their length, and where least so."""
+    d, n = points.shape[1], weights.sum() / min(weights.max(), 1.0)
+    z, weights = about_centre(points, weights)
+    excess = np.einsum("md,md->m", z, z) ** 2 @ weights - d * (d + 2)
+    if not excess < _PEAKED * math.sqrt(8 * d * (d + 2) / n):
+        return False
     along = z.T
-    if len(along) > 1:
+    if d > 1:
         extremes = [*kurtosis_axes(z, weights)[[0, -1]], skew_vector(z, weights)]
         along = np.vstack([along[-1], extremes @ along])
     along = along / np.sqrt(along * along @ weights)[:, None]
-    squares = along * along
-    tilts, kurtoses = (squares * along @ weights) ** 2, squares * squares @ weights
-    if not ((kurtoses - tilts > _TWO_CLUMPS) & (kurtoses < _PEAKED) & (tilts < 1)).all():
-        return False
     return all(_cdf_gap(line, weights) < _KOLMOGOROV / math.sqrt(n) for line in along)
+
+
+def about_centre(points: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """A cluster's rows centred and sphered, and their weights as shares."""
+    weights = weights / weights.sum()
+    return sphered(points - weights @ points, weights), weights
 
 
 def _cdf_gap(values: Floats, weights: Floats) -> float:

@@ -211,9 +211,10 @@ class HMMBank(LatentBank):
 
     def started(self, rows: Any, weights: Floats, draw: Draw) -> Self:
         features = self.features(rows.steps)
-        return self._from_shares(rows, *segmentation(features, rows, self.rules, draw), draw)
+        shares, blend = segmentation(features, rows, self.rules, draw)
+        return self._from_shares(rows, shares, draw, blend)
 
-    def _from_shares(self, rows: SequenceRows, shares: Floats, blend: float, draw: Draw) -> Self:
+    def _from_shares(self, rows: Any, shares: Floats, draw: Draw, blend: float = 0.0) -> Self:
         """Start from posteriors, with a share `blend` of each row of transitions spread evenly."""
         if rows.labels is None:
             shares = in_best_order(shares, rows, self.rules, self.barred)
@@ -240,7 +241,7 @@ class HMMBank(LatentBank):
         features = self.features(rows.steps)
         if self.rules.one_way and rows.labels is None:
             options = islice(shifted(features, shares, rows), 6)
-            yield from (start(option, 0.01, Draw(0, rng)) for option in options)
+            yield from (start(option, Draw(0, rng), 0.01) for option in options)
         fit = self.members.log_likelihoods(rows.steps).max(axis=0)
         moves = rearranged(features, shares, rows, rng, fit)
-        yield from (start(option, 0.1, draw) for option, draw in chained(again, moves))
+        yield from (start(option, draw, 0.1) for option, draw in chained(again, moves))

@@ -1,13 +1,13 @@
 """What the banks of a mixture and of an HMM share: members, among which a hidden state chooses."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import count
 from typing import Any, Self
 
 import numpy as np
 
-from suffice.banks.bank import Bank, Context, make_bank
+from suffice.banks.bank import Bank, Context, Draw, make_bank
 from suffice.banks.clumps import are_clumps
 from suffice.core.types import Floats, Ints
 from suffice.data.rows import Rows
@@ -121,15 +121,28 @@ class LatentBank(Bank):
         allowed = math.log(_THIN) + spare[:, None] * math.log(_THINNER)
         return float(counts @ np.maximum(self.shares @ widths - widths - allowed, 0).sum(axis=1))
 
-    def is_plain(self, rows: Rows) -> bool:
-        if self.members.rugged or self.bounded or rows.gaps or rows.censored:
-            return False
+    def merges(self, rows: Rows) -> Iterator[Self]:
         # Members that differ, or hold something, may do better on each other's clumps or on none.
         first, places = self.templates[0], range(len(self.shares))
-        if len(first.blanks) < len(first.params) or not all(
-            self._interchangeable(0, j) for j in places
-        ):
-            return False
+        alike = all(self._interchangeable(0, j) for j in places)
+        simple = not (self.members.rugged or self.bounded or rows.gaps or rows.censored)
+        if not (alike and simple and len(first.blanks) == len(first.params)):
+            return
+        shares = self._shares_of(rows)
+        fits = self.members.log_likelihoods(getattr(rows, "steps", rows))
+        # How well each member explains the rows of each other one.
+        nearness = np.einsum("am,bm->ab", shares, np.maximum(fits, -1e30))
+        np.fill_diagonal(nearness, -np.inf)
+        for pair in {frozenset(pair) for pair in enumerate(nearness.argmax(axis=1).tolist())}:
+            merged = shares.copy()
+            merged[list(pair)] = shares[list(pair)].mean(axis=0)
+            yield self._from_shares(rows, merged, Draw(1, np.random.default_rng(0), tight=True))
+
+    def _from_shares(self, rows: Any, shares: Floats, draw: Draw) -> Self:
+        """A start from members × rows of weights."""
+        raise NotImplementedError
+
+    def has_clumps(self, rows: Rows) -> bool:
         features = self.features(getattr(rows, "steps", rows))
         return are_clumps(features, self._shares_of(rows), rows.weights)
 

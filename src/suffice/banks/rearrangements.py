@@ -6,11 +6,10 @@ from typing import Any
 import numpy as np
 
 from suffice.banks.bank import Draw
-from suffice.banks.clumps import kurtosis_axes, skew_vector
+from suffice.banks.clumps import about_centre, kurtosis_axes, skew_vector
 from suffice.banks.partitions import (
     MOST_SPHERED,
     bands,
-    sphered,
     squared_distances,
     standardized,
     with_labels,
@@ -111,8 +110,7 @@ def _crowded(
 
 def _halves(points: Floats, weights: Floats, rng: np.random.Generator) -> Any:
     """Split a cluster along its length, where it looks least normal, or into core and rim."""
-    weights = weights / weights.sum()
-    z = sphered(points - weights @ points, weights)
+    z, weights = about_centre(points, weights)
     how = rng.integers(4)
     if how == 0:
         return bands(np.einsum("md,md->m", z, z), weights, 2)[0] > 0

@@ -64,7 +64,10 @@ class StudentBank(GaussianBank):
             if df == math.inf:
                 result[j] -= squares[j] / 2
             else:
-                constant = student_constant(df, np.arange(self.dimension + 1.0))[seen]
+                sizes = np.arange(self.dimension + 1.0)
+                constant = (
+                    student_constant(df, sizes)[seen] if block.gaps else student_constant(df, seen)
+                )
                 result[j] += constant - (df + seen) / 2 * np.log1p(squares[j] / df)
         return result
 

@@ -19,9 +19,11 @@ class Point:
 
     bank: Bank
     expected: Expected
-    #: What a search has made of it: `Bank.doubt` and `Bank.is_plain`.
+    #: What a search has made of it: `Bank.doubt`, the loss in the cheapest of `Bank.merges`, and
+    #: `Bank.has_clumps`.
     doubt: float | None = None
-    is_plain: bool | None = None
+    merge_cost: float | None = None
+    has_clumps: bool | None = None
 
     @property
     def loglik(self) -> float:

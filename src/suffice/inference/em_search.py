@@ -20,8 +20,9 @@ from suffice.inference.result import Options
 #: The steps of a first look at a start, and of the closer look that the best ones get.
 _SHORT, _LONG = 8, 120
 _MOST_ROUNDS, _MOST_BATCHES = 20, 4
-#: After so many starts, the search ends if the best is plainly right.
-_CHECKS = 2, 5
+#: Another optimum must merge two members to free one. Chance alone can repay this much
+#: log-likelihood; and a search may end once the cost, times the runs that confirm it, is this much.
+_CHANCE, _CONFIRMED = 25.0, 200.0
 #: Sorting a table of more cells would cost more than the search.
 _LARGEST_SORTED = 200_000
 #: What is left to gain, per row, when optima can be compared.
@@ -61,7 +62,7 @@ class Search:
         # Starts that all disagree suggest a better optimum still.
         for batch in range(1, 0 if self.restarts else int(min(affordable / count, _MOST_BATCHES))):
             agreed = len(optima) > 1 and self._merit(optima[1], _SAME) > self._merit(optima[0])
-            if agreed or self._is_plain(optima[0]):
+            if agreed or self._is_settled(optima):
                 break
             optima = self._ranked(optima + self._from_starts(count, None, batch * count))
         optima = self._rearranged(optima, count)
@@ -79,11 +80,8 @@ class Search:
         for index in range(count):
             if start := self._start(style + index) if index else first:
                 runs += self._begun([start])
-            if index + 1 in _CHECKS and runs and not self.restarts:
-                for run in runs:
-                    run.advance(_SHORT, _ROUGH)
-                if self._is_plain((ranked := self._ranked(runs))[0]):
-                    return ranked[:1]
+            if index and runs and not self.restarts and self._is_settled_early(runs):
+                return self._ranked(runs)
         optima = self._explore(runs)
         if optima or style:
             return optima
@@ -95,7 +93,7 @@ class Search:
         self.progress.stage = "rearranging"
         tries, stale = (count > 1) + (count > 10), 0
         for _ in range(_MOST_ROUNDS):
-            if stale == tries or self._is_plain(optima[0]):
+            if stale == tries or self._is_settled(optima):
                 break
             best = optima[0]
             with suppress(SufficeError):
@@ -130,10 +128,13 @@ class Search:
             self.failure = FitError(error.problem) if isinstance(error, RowError) else error
             return None
 
+    def _count(self, run: Run) -> float:
+        """Likelihoods are compared as those of this many rows, whatever their weights."""
+        return max(len(run.rows), run.n) if run.rows is self.rows else len(run.rows)
+
     def _merit(self, run: Run, bonus: float = 0.0) -> tuple[bool, float]:
-        """A sound solution beats any that has collapsed. Likelihoods count per row, not weight."""
-        rows = run.rows
-        n = max(len(rows), run.n) if rows is self.rows else len(rows)
+        """A sound solution beats any that has collapsed."""
+        n = self._count(run)
         if run.point.doubt is None:
             run.point.doubt = run.bank.doubt(n)
         return not run.flaw, run.loglik * (n / run.n) - run.point.doubt + bonus
@@ -145,11 +146,42 @@ class Search:
         runs = (Run(start, self.sample, True, self.progress) for start in starts)
         return [run for run in runs if math.isfinite(run.loglik)]
 
-    def _is_plain(self, run: Run) -> bool:
-        if run.point.is_plain is None:
-            sound = run.converged(_ROUGH) and not run.flaw
-            run.point.is_plain = sound and run.bank.is_plain(run.rows)
-        return run.point.is_plain
+    def _is_settled_early(self, runs: list[Run]) -> bool:
+        """Follow the runs so far a little way, and further if they may soon end the search."""
+        for run in runs[-2:]:
+            run.advance(_SHORT, _ROUGH)
+        if len(runs) > _CONFIRMED / _CHANCE + 4:
+            return False
+        leader = max(runs, key=self._merit)
+        if self._merge_cost(leader) < _CHANCE:
+            return False
+        for run in runs:
+            if self._may_overtake(run, [leader]):
+                run.advance(3 * _SHORT, _ROUGH)
+        return self._is_settled(self._ranked(runs))
+
+    def _is_settled(self, ranked: list[Run]) -> bool:
+        """Whether the first is so plainly the best that no other need be looked for."""
+        best, point = ranked[0], ranked[0].point
+        if not best.converged(_ROUGH) or (cost := self._merge_cost(best)) < _CHANCE:
+            return False
+        level = self._merit(best)
+        # The run that found it counts for a little, which is enough for clusters far apart.
+        confirmations = sum(self._merit(run, _SAME) > level for run in ranked[1:]) + 0.2
+        if confirmations * cost < _CONFIRMED:
+            return False
+        if point.has_clumps is None:
+            point.has_clumps = best.bank.has_clumps(best.rows)
+        return point.has_clumps
+
+    def _merge_cost(self, run: Run) -> float:
+        if run.point.merge_cost is None:
+            run.point.merge_cost = 0.0
+            with suppress(SufficeError):
+                merged = self._begun([] if run.flaw else run.bank.merges(run.rows))
+                top = max((own.loglik for own in merged), default=run.loglik)
+                run.point.merge_cost = (run.loglik - top) * self._count(run) / run.n
+        return run.point.merge_cost
 
     def _explore(self, runs: list[Run], leader: Run | None = None) -> list[Run]:
         """Look briefly at each run, and follow the most promising to their optima."""
