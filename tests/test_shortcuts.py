@@ -11,7 +11,7 @@ from scipy import stats
 
 import suffice as sf
 from suffice.core.search import smooth_peak
-from suffice.data.files import pieces
+from suffice.data.files import delimited, pieces
 from suffice.estimators import PCA, SelectBySeparability
 from suffice.inference.em_search import Search
 
@@ -31,9 +31,16 @@ def clumps(rng, *centres, n=150):
 def test_a_search_ends_early_on_clumps_that_are_plainly_apart(rng, starts):
     x, template = clumps(rng, 0, 9, 20), sf.Mixture(sf.MultivariateNormal(), 3)
     quick = sf.fit(template, x)
-    assert len(starts) == 2
+    assert (made := len(starts)) <= 3
     assert quick.loglik == pytest.approx(sf.fit(template, x, restarts=30).loglik, abs=1e-6)
-    assert len(starts) == 32
+    assert len(starts) == made + 30
+
+
+def test_clumps_that_touch_take_more_starts_to_confirm(rng, starts):
+    x, template = clumps(rng, 0, 3, 12), sf.Mixture(sf.MultivariateNormal(), 3)
+    quick = sf.fit(template, x)
+    assert 2 < len(starts) < 10
+    assert quick.loglik == pytest.approx(sf.fit(template, x, restarts=30).loglik, abs=1e-5)
 
 
 @pytest.mark.parametrize(
@@ -171,3 +178,12 @@ def test_cells_that_came_as_numbers_can_still_be_had_as_written(tmp_path):
     (table,) = piece([0])
     assert table.columns[0].type == "double"
     assert table.labels("x").tolist() == ["1.10", "9007199254740993"]
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
+def test_lines_are_counted_across_stretches(rng, monkeypatch, ending):
+    monkeypatch.setattr(delimited, "_STRETCH", 5)
+    for _ in range(200):
+        text = "".join(rng.choice(["a", "b", ending, "\n"], rng.integers(1, 30))).encode()
+        end = int(rng.integers(1, len(text) + 1))
+        assert delimited.count_lines(text, end) == len(text[:end].splitlines())

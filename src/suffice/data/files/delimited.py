@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from itertools import islice
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
@@ -21,7 +21,7 @@ from suffice.data.files.delimiter import check_delimiter, find_delimiter
 from suffice.data.files.layout import COMMENT, HEAD_ROWS, Grid, Row, filled_width, find_start
 from suffice.data.threads import thread_count
 
-_LARGEST_BLOCK = 1 << 30
+_LARGEST_BLOCK, _STRETCH = 1 << 30, 1 << 18
 _ENCODING_REMEDY = "If it is text, name its encoding, such as --encoding cp1252, gb18030 or utf-16."
 
 
@@ -89,7 +89,7 @@ class Dialect:
                 break
         # A quote left open swallows rows without complaint, so each line must have become a row.
         if body is not None and (not quoted or len(body) == count_lines(data)):
-            lines = np.arange(first, first + len(body))
+            lines: Any = range(first, first + len(body))
         else:
             csv.field_size_limit(_LARGEST_BLOCK)
             rest = _rows(_lines(data), self.delimiter, first, strict=True)
@@ -111,7 +111,8 @@ def decoding(encoding: str | None) -> Iterator[None]:
 
 def to_utf8(data: bytes, encoding: str | None) -> bytes:
     with decoding(encoding):
-        data = data.decode(encoding or "utf-8").removeprefix("\ufeff").encode()
+        if encoding or not data.isascii():
+            data = data.decode(encoding or "utf-8").removeprefix("\ufeff").encode()
     if control := re.search(rb"[\x00-\x08]", data[:4096]):
         line = data.count(b"\n", 0, control.start()) + 1
         raise DataError(f"Line {line} has binary data. {_ENCODING_REMEDY}")
@@ -122,10 +123,17 @@ def _lines(data: bytes) -> Iterator[str]:
     return io.TextIOWrapper(io.BytesIO(data), encoding="utf-8", newline="")
 
 
-def count_lines(data: bytes) -> int:
-    lone_returns = data.count(b"\r") - data.count(b"\r\n") if b"\r" in data else 0
-    breaks = int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
-    return breaks + lone_returns + (not data.endswith((b"\n", b"\r")))
+def count_lines(data: bytes | bytearray, end: int | None = None) -> int:
+    codes, count = np.frombuffer(data, np.uint8)[:end], 0
+    has_returns = data.find(b"\r", 0, end) >= 0
+    # Each stretch stays in cache. It takes the next one's first byte, which may complete a break.
+    for at in range(0, len(codes), _STRETCH):
+        part = codes[at : at + _STRETCH + 1]
+        feeds = part == ord("\n")
+        count += int(np.count_nonzero(feeds[:_STRETCH]))
+        if has_returns:
+            count += int(np.count_nonzero((part[:-1] == ord("\r")) > feeds[1:]))
+    return count + (not data.endswith(b"\n", 0, end))
 
 
 def _head(data: bytes) -> list[str]:

@@ -1,13 +1,14 @@
 """Telling data rows from the blank rows, comments and totals among them."""
 
 import re
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from suffice.core.errors import DataError
-from suffice.core.types import Ints, Mask
+from suffice.core.types import Mask
 from suffice.data.files.arrow import TEXT, from_numpy, literal, matches, to_mask
 from suffice.data.files.cells import Kind, classify, quote
 from suffice.data.files.layout import COMMENT, Grid
@@ -27,6 +28,7 @@ def without_extras(
     body, lines, header = grid.body, grid.lines, grid.header
     keep = _data_rows(body, lines, grid.unit, grid.notes, last)
     if not keep.all():
+        lines = np.asarray(lines)
         inner = np.maximum.accumulate(keep) & np.maximum.accumulate(keep[::-1])[::-1] & ~keep
         cells = body.column(0).filter(from_numpy(inner)).cast(TEXT).combine_chunks()
         blanks = lines[inner][classify(cells) == Kind.EMPTY] if len(cells) else []
@@ -52,9 +54,9 @@ def _has_value(column: pa.ChunkedArray) -> bool:
     return bool((classify(present.cast(TEXT)) != Kind.EMPTY).any())
 
 
-def _data_rows(body: pa.Table, lines: Ints, unit: str, notes: list[str], last: bool) -> Mask:
+def _data_rows(body: pa.Table, lines: Any, unit: str, notes: list[str], last: bool) -> Mask:
     keep = ~_blank_or_comment(body)
-    rows = np.flatnonzero(keep)
+    rows: Any = range(len(keep)) if keep.all() else np.flatnonzero(keep)
     if len(rows) and len(gaps := np.flatnonzero(~keep[: rows[-1]])):
         notes.append(f"Skipped blank or comment rows: {len(gaps)}, from {unit} {lines[gaps[0]]}.")
     for row in rows[:0:-1][: _MOST_TOTALS * last]:
@@ -75,6 +77,8 @@ def _data_rows(body: pa.Table, lines: Ints, unit: str, notes: list[str], last: b
 
 def _blank_or_comment(body: pa.Table) -> Mask:
     first = body.column(0)
+    if first.type != TEXT and not first.null_count:
+        return np.zeros(len(first), bool)
     # Only "", white space, !, " and # sort before $, so most rows need no second look.
     suspect = first.is_null()
     if first.type == TEXT:

@@ -144,10 +144,8 @@ class File:
         skip = 3 * top.startswith(b"\xef\xbb\xbf")
         top = to_utf8(top[: _line_end(top)] if len(top) == 2**22 else top, None)
         self.dialect = Dialect.of(top, *map(options.get, ("delimiter", "decimal", "header")))
-        start, size = skip + self.dialect.offset, TEXT_BYTES
-        if self.batch_rows:
-            size = self.batch_rows * (len(top) // count_lines(top) + 1)
-        self.spans = list(_spans(self.path, start, self.dialect, size))
+        size = self.batch_rows and self.batch_rows * (len(top) // count_lines(top) + 1)
+        self.spans = list(_spans(self.path, skip + self.dialect.offset, self.dialect, size))
         top, delimiter = top[self.dialect.offset :], self.dialect.delimiter
         if cut := len(top) > 2**18:
             top = top[: _record_end(top[: 2**18], delimiter) or _record_end(top, delimiter) or None]
@@ -251,29 +249,33 @@ def _remove(path: str, owner: int) -> None:
             os.remove(path)
 
 
-def _spans(path: str, start: int, dialect: Dialect, size: int) -> Iterator[Span]:
-    with open(path, "rb") as file:
-        file.seek(start)
-        held, line = b"", dialect.first
-        while more := file.read(size):
-            held += more
+def _spans(path: str, start: int, dialect: Dialect, size: int | None) -> Iterator[Span]:
+    """Of about `size` bytes; by default, an even number of them, to keep threads equally busy."""
+    total, line = os.path.getsize(path), dialect.first
+    size = size or max(total // (2 * (total // (2 * TEXT_BYTES) + 1)), TEXT_BYTES // 4)
+    held, wanted = bytearray(), size
+    with open(path, "rb", buffering=0) as file:
+        # The last piece has the last rows together, since they may be totals.
+        while total - start - wanted > min(size, 4096):
+            held = held if len(held) == wanted else bytearray(wanted)
+            file.seek(start)
+            file.readinto(held)
             # A quote left open must not make the rest of the file one record.
-            too_long = len(held) > max(8 * size, 2 * TEXT_BYTES)
-            end = _line_end(held) if too_long else _record_end(held, dialect.delimiter)
-            # The last piece has the last rows together, since they may be totals.
-            if end and os.fstat(file.fileno()).st_size - file.tell() > min(size, 4096):
+            too_long = wanted > max(8 * size, 2 * TEXT_BYTES)
+            if end := _line_end(held) if too_long else _record_end(held, dialect.delimiter):
                 yield start, end, line
-                start, line, held = start + end, line + count_lines(held[:end]), held[end:]
-        yield start, len(held), line
+                start, line = start + end, line + count_lines(held, end)
+            wanted = size if end else 2 * wanted
+    yield start, total - start, line
 
 
-def _line_end(text: bytes, before: int | None = None) -> int:
+def _line_end(text: bytes | bytearray, before: int | None = None) -> int:
     """Just past the last line break; 0 if there is none."""
     mark = b"\n" if b"\n" in text else b"\r"
     return text.rfind(mark, 0, len(text) - (mark == b"\r") if before is None else before) + 1
 
 
-def _record_end(text: bytes, delimiter: str) -> int:
+def _record_end(text: bytes | bytearray, delimiter: str) -> int:
     """As `_line_end`, outside quotes. One within a cell, as in 5", opens nothing."""
     end = _line_end(text)
     if b'"' not in text:
