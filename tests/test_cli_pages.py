@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 from conftest import CommandFailed
 from numpy.testing import assert_allclose
-from test_reports import CHINESE, SCRIPT, code_in, lines_in, words_in_pictures
+from test_reports import CHINESE, SCRIPT, bracketed, code_in, lines_in, words_in_pictures
 
 import suffice as sf
 
@@ -64,6 +64,7 @@ def test_a_posterior_follows_the_level(paged):
 def test_each_group_has_its_estimates_and_its_own_best_family(paged):
     asked = "-f gamma,normal --by k --event seen --weights w --interval 0.8 --json"
     out, page, names, _ = paged(f"fit t.csv -c x {asked}")
+    assert any("80% interval" in words for words in words_in_pictures(page))
     for group in out["groups"]:
         best = group["fits"][0]
         assert names["result"][group["key"]].loglik == pytest.approx(best["loglik"])
@@ -80,7 +81,8 @@ def test_the_code_gives_the_same_confusion_matrices(paged, command):
     for own in out["models"]:
         assert own["error"] > 0
         assert names["confusions"][own["model"]].tolist() == own["confusion"]
-    assert lines_in(page, "prior") == [["prior", "0.5", "0.5"]]
+    for value, low, high in map(bracketed, lines_in(page, "prior")[0][1:]):
+        assert 0.2 < low < value == 0.5 < high < 0.8
     assert {"decided", SCRIPT, CHINESE} <= words_in_pictures(page)
     assert "<li>5 cells are missing" in page
     assert "<li>Saved" not in page

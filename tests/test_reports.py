@@ -18,7 +18,7 @@ from scipy import stats
 
 import suffice as sf
 from examples import CATEGORICAL, COMPOSED, SEQUENTIAL, VECTOR
-from suffice.estimators import LDA, PCA, BayesClassifier, GaussianMixture
+from suffice.estimators import LDA, PCA, BayesClassifier, GaussianMixture, SelectBySeparability
 
 pytestmark = pytest.mark.filterwarnings("ignore::suffice.FitWarning")
 
@@ -117,6 +117,11 @@ def lines_in(page, first):
     """The cells of each line of a table that begins with `first`."""
     lines = (re.findall("<td>(.*?)</td>", own) for own in re.findall("<tr>(.*?)</tr>", page))
     return [own for own in ([*map(html.unescape, own)] for own in lines) if own[:1] == [first]]
+
+
+def bracketed(cell):
+    """An estimate and the ends of its interval."""
+    return [float(own) for own in re.fullmatch(r"(\S+) \((\S+) to (\S+)\)", cell).groups()]
 
 
 def words_in_pictures(page):
@@ -263,13 +268,39 @@ def test_the_code_of_a_ranking_keeps_its_folds(reported, rng):
 def test_groups_studies_and_polynomials_have_their_code(reported, rng):
     x, y, keys = rng.normal(size=30), rng.normal(size=30), np.arange(30) % 2
     truth = sf.Normal(0, 1)
-    for result in sf.fit_groups(sf.Normal(), x, keys), sf.study(truth, [5, 9], repeats=20):
-        assert repr(reported(result, data=x, keys=keys, truth=truth)[1]) == repr(result)
+    derive = {"top": lambda model: model.quantile(0.9)}
+    study = sf.study(truth, [5, 9], repeats=20, derive=derive, censor=1.5, seed=3)
+    for result in sf.fit_groups(sf.Normal(), x, keys), study:
+        assert repr(reported(result, data=x, keys=keys, derive=derive)[1]) == repr(result)
     page, remade = reported(line := sf.fit_polynomial(x, y, 1), x=x, y=y)
     peer = stats.linregress(x, y)
     ends = stats.t.interval(0.95, 28, peer.slope, peer.stderr)
     assert_allclose(np.array(lines_in(page, "x")[0][-2:], float), ends, 1e-6)
     assert remade.model == line.model
+
+
+def test_tests_and_bootstraps_have_pages_whose_code_repeats_them(reported, rng):
+    x = pd.Series(rng.gamma(3, size=40), name=CHINESE)
+    small, large = (sf.fit(model, x) for model in (sf.Exponential(), sf.Gamma()))
+    priors = [{"rate": sf.Gamma(2, 1)}, {"mean": sf.Normal(0, 9)}]
+    for result in (
+        large.bootstrap(50, seed=2),
+        large.goodness_of_fit(19, seed=2),
+        large.derive(function := lambda model: model.mean),
+        sf.likelihood_ratio(small, large, "bootstrap", 19, seed=2),
+        sf.compare(x, [sf.Exponential(), sf.Normal(sd=2)], by="evidence", prior=priors),
+    ):
+        page, remade = reported(result, data=x, function=function)
+        assert repr(remade) == repr(result)
+        assert CHINESE in words_in_pictures(page)
+
+
+def test_a_selections_page_lists_the_features_in_order(reported, rng):
+    y = np.arange(60) % 2
+    X = pd.DataFrame({"noise": rng.normal(size=60), SCRIPT: rng.normal(9 * y)})
+    page, remade = reported(SelectBySeparability().fit(X, y), data=X, labels=y)
+    assert [lines_in(page, name)[0][1] for name in X] == ["no", "yes"]
+    assert remade.order_.tolist() == [1, 0]
 
 
 def test_a_browser_shows_users_text_as_text(tmp_path):

@@ -37,14 +37,12 @@ def classify(
     from suffice.cli.recognition import Contest
     from suffice.inference.class_moments import read_table_of_classes
     from suffice.inference.discriminants import Discriminant
-    from suffice.inference.tuning import train_rda
+    from suffice.inference.tuning import tuned_rda
     from suffice.present.facts import gap_notes
 
-    trainers: dict[str, Any] = {
-        "LDA": Discriminant(1.0).train,
-        "QDA": Discriminant().train,
-        "RDA": train_rda,
-    }
+    rules = {"LDA": Discriminant(1.0), "QDA": Discriminant()}
+    trainers: dict[str, Any] = {name: rule.train for name, rule in rules.items()}
+    trainers["RDA"] = lambda cases: tuned_rda(cases).train(cases)
     if model and model.upper() not in trainers:
         raise ModelError(f"The model must be lda, qda or rda, not {model!r}.")
     opened = reading.open(file, report, save)
@@ -62,6 +60,7 @@ def classify(
     show = partial(contest.show, table, heading, columns=names)
     if report:
         from suffice.cli import pages, scripts
+        from suffice.inference.uncertainty.refits import of_discriminant
         from suffice.present.code import call
 
         text = [label] * isinstance(labelled.classes[0], str)
@@ -71,8 +70,9 @@ def classify(
             scripts.AS_MATRIX,
             *scripts.cross_validating(contest, estimators, seed, bool(weights), bool(opened.files)),
         ]
+        rule = rules.get(contest.chosen) or tuned_rda(labelled)
         pages.write_page(
             report, f"Classifying {heading:.100}", opened, show, code, contest.classifier,
-            read=gaps, data=labelled, **contest.page_parts(),
+            read=gaps, data=labelled, **contest.page_parts(of_discriminant(rule, labelled)),
         )  # fmt: skip
     show(as_json)

@@ -102,6 +102,8 @@ def page_parts(found: Grouped, asked: Questions) -> dict[str, Any]:
     failures = [f"{key} was not fitted. {error}" for key, error in found.failures.items()]
     return {
         "result": best,
+        "intervals": {key: found.answers[key].intervals for key in best},
+        "level": asked.level,
         "listings": of_groups(rows, asked.level, method),
         "warnings": found.notes + notes + failures,
     }

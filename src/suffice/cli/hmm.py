@@ -115,6 +115,7 @@ def hmm(
 
     if report:
         from suffice.cli import pages, scripts
+        from suffice.inference.uncertainty.refits import of_classes
         from suffice.present.code import call
         from suffice.present.facts import gap_notes
 
@@ -130,7 +131,8 @@ def hmm(
             code += scripts.cross_validating(contest, estimators, seed, False, bool(opened.files))
             pages.write_page(
                 report, f"Recognising {table.find(label)} from {heading:.100}", opened, show, code,
-                contest.classifier, read=gap_notes(data), **contest.page_parts(),
+                contest.classifier, read=gap_notes(data),
+                **contest.page_parts(of_classes(contest.classifier, contest.cases)),
             )  # fmt: skip
         else:
             code += scripts.ranking(ranking, labels=None)

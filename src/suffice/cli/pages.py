@@ -8,7 +8,8 @@ from typing import Any
 
 from suffice.cli.source import Source
 from suffice.present.facts import facts_of
-from suffice.present.listings import Listing, listings_of
+from suffice.present.listing import Listing
+from suffice.present.listings import listings_of
 from suffice.present.pictures.scene import Scene
 from suffice.present.reports import Page, write_report
 

@@ -2,7 +2,6 @@
 
 from functools import partial
 from pathlib import Path
-from types import SimpleNamespace
 from typing import Annotated, Any
 
 from typer import Option
@@ -56,6 +55,7 @@ def project(
     from suffice.cli.columns import read_features
     from suffice.data.files.write import write_tables
     from suffice.inference.class_moments import read_table_of_classes
+    from suffice.inference.directions import Directions
 
     if method not in _TITLES or (method == "fisher" and not label):
         raise ModelError("Use --method pca, or --method fisher with --label.")
@@ -70,71 +70,56 @@ def project(
     ):
         names, data, extras = read_features(opened, columns, label, weights)
         if method == "fisher":
-            model, found = _fisher(names, data, extras, count)
+            cases = read_table_of_classes(data, extras.get("labels"), extras.get("weights"))
+            result = Directions.fisher(cases, count, tuple(names))
         else:
-            model, found = _principal(names, data, extras, count, standardize, whiten)
+            how = count, standardize, whiten, tuple(names)
+            result = Directions.principal(data, extras.get("weights"), *how)
+    model = result.model_
     notes = [*table.notes, *[str(warning.message) for warning in caught or ()]]
     if output:
         write_tables(Application.to(table, model, {}, None, False).parts(opened), output)
     if save:
         sf.save(model, save)
-    show = partial(_show, method, names, notes, found)
+    show = partial(_show, method, names, notes, result)
     if report:
         from suffice.cli import pages, scripts
+        from suffice.inference.uncertainty import refits
         from suffice.present.code import call
         from suffice.present.facts import gap_notes
+        from suffice.present.model_listings import of_model
 
         estimator = call("sf.estimators.FisherDiscriminant", count)
         if method == "pca":
             estimator = call("sf.estimators.PCA", count, standardize=standardize, whiten=whiten)
         code = scripts.reading(opened, names, labels=label, weights=weights)
         code += scripts.projecting(estimator, label, weights)
-        drawn = SimpleNamespace(
-            model_=model, components_=found["components"],
-            explained_variance_=found.get("variances"), explained_variance_ratio_=found["shares"],
-        )  # fmt: skip
-        cases = read_table_of_classes(data, extras.get("labels")) if label else data
+        if method == "fisher":
+            reweighting = refits.of_fisher(result, cases)
+        else:
+            reweighting = refits.of_components(result, data, extras.get("weights"), standardize)
+        drawn = read_table_of_classes(data, extras.get("labels")) if label else data
         pages.write_page(
-            report, f"{_TITLES[method]} of {len(names)} columns", opened, show, code, drawn,
-            read=gap_notes(data), warnings=notes, data=cases,
+            report, f"{_TITLES[method]} of {len(names)} columns", opened, show, code, result,
+            read=gap_notes(data), warnings=notes, data=drawn,
+            listings=of_model(result, reweighting),
         )  # fmt: skip
     show(as_json)
 
 
-def _show(method: str, names: list[str], notes: list[str], found: Any, as_json: bool) -> None:
+def _show(method: str, names: list[str], notes: list[str], result: Any, as_json: bool) -> None:
     from suffice.cli.reporting import print_json
     from suffice.core.text import table as aligned
 
+    found: Any = {} if method == "fisher" else {"variances": result.explained_variance_}
+    found |= {"shares": result.explained_variance_ratio_, "components": result.components_}
     if as_json:
         print_json({"method": method, "columns": names, "notes": notes, **found})
         return
-    lines = {name: found[name] for name in ("variances", "shares") if name in found}
+    lines = {name: line for name, line in found.items() if name != "components"}
     lines["cumulative"] = found["shares"].cumsum()
     rows = [*lines.items(), *list(zip(names, found["components"].T, strict=True))[:_SHOWN_COLUMNS]]
     cells = [[name, *[f"{x:.4g}" for x in line[:_SHOWN_DIRECTIONS]]] for name, line in rows]
     cells.insert(0, ["score", *map(str, range(1, len(cells[0])))])
     print(f"{_TITLES[method]}: {len(found['shares'])} from {len(names)} columns", *notes, sep="\n")
     print(aligned(cells, "<" + ">" * (len(cells[0]) - 1)))
-
-
-def _principal(
-    names: Any, data: Any, extras: Any, count: Any, standardize: bool, whiten: bool
-) -> Any:
-    from suffice.inference.pca import Components, summarize
-
-    names = tuple(names)
-    root = summarize(data, extras.get("weights"), count, standardize, names)
-    found = Components.of(root, count, standardize)
-    shares = found.variances / (found.total or 1.0)
-    facts = {"variances": found.variances, "shares": shares, "components": found.axes}
-    return found.projection(root, whiten, names), facts
-
-
-def _fisher(names: Any, data: Any, extras: Any, count: Any) -> Any:
-    from suffice.inference.class_moments import read_table_of_classes
-    from suffice.inference.discriminants import Discriminant
-    from suffice.inference.separation import fisher_directions
-
-    labelled = read_table_of_classes(data, extras.get("labels"), extras.get("weights"))
-    model, shares = fisher_directions(Discriminant(1.0).moments(labelled), count, tuple(names))
-    return model, {"shares": shares, "components": model.matrix}

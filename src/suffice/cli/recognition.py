@@ -28,6 +28,7 @@ class Contest:
     #: The name of the best entry, unless another was asked for, and its fit to all the cases.
     chosen: str
     classifier: Classifier
+    cases: Labelled
     notes: list[str]
     #: What is printed with the notes, but is no warning.
     remarks: list[str] = field(default_factory=list)
@@ -53,7 +54,7 @@ class Contest:
         with warnings.catch_warnings(record=True, action="always") as caught:
             classifier = train(labelled)
         notes = [str(warning.message) for warning in caught or ()]
-        return cls(folds, confusions, failures, chosen, classifier, notes)
+        return cls(folds, confusions, failures, chosen, classifier, labelled, notes)
 
     def show(self, table: Table, heading: str, as_json: bool, **facts: Any) -> None:
         notes, classes = [*table.notes, *self.notes, *self.remarks], self.classifier.classes
@@ -81,19 +82,19 @@ class Contest:
             print(f"\n{name}\n{aligned(lines, '<' + '>' * len(classes))}")
         print_failures(self.failures)
 
-    def page_parts(self) -> dict[str, Any]:
+    def page_parts(self, reweighting: Any) -> dict[str, Any]:
         """For `write_page`: the chosen classifier, its confusion matrix and its warnings."""
         from suffice.present.confusions import confusion_figure
-        from suffice.present.listings import listings_of
+        from suffice.present.model_listings import of_model
 
         title = f"The model: {self.chosen}, fitted to all the data"
-        parts = {"listings": [replace(own, title=title) for own in listings_of(self.classifier)]}
+        listings = [replace(own, title=title) for own in of_model(self.classifier, reweighting)]
         figures = {}
         if (matrix := self.confusions.get(self.chosen)) is not None:
             title = f"{self.chosen}, cross-validated"
             figures["confusion matrix"] = confusion_figure(matrix, self.classifier.classes, title)
         failures = [f"{name} was not fitted. {why}" for name, why in self.failures.items()]
-        return {**parts, "figures": figures, "warnings": self.notes + failures}
+        return {"listings": listings, "figures": figures, "warnings": self.notes + failures}
 
 
 def _error(matrix: Floats) -> float:

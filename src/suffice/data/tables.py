@@ -23,6 +23,12 @@ def column_names(data: Data) -> Columns:
     )
 
 
+def name_of(data: Data, otherwise: str) -> str:
+    """A series's name. A Dask array has one too, but not for people, and cannot be a frame."""
+    name = getattr(data, "name", None) if hasattr(type(data), "to_frame") else None
+    return otherwise if name in (None, "") else str(name)
+
+
 def column_keys(data: Data) -> tuple[Any, ...]:
     if type(data).__name__ == "LazyFrame":
         raise DataError("A lazy frame has no rows yet. Use its collect(), or sf.scan on its files.")

@@ -28,6 +28,7 @@ from suffice.inference.fit import fit_quietly
 from suffice.inference.labelled import Labelled
 from suffice.inference.request import check_request
 from suffice.inference.result import Options
+from suffice.inference.uncertainty import refits
 
 
 class BayesClassifier(Normals):
@@ -147,6 +148,13 @@ class BayesClassifier(Normals):
             labelled.classes, labelled.sizes, fits, *self._announce(labelled.classes, None, y)
         )
         return self
+
+    def _reweighting(self, X: Data, y: Data, weights: Data) -> Any:
+        if self._is_normal:
+            return super()._reweighting(X, y, weights)
+        return refits.of_classes(
+            self.model_, self._read(X, y, weights, True)[0].counted(), self.priors
+        )
 
     def partial_fit(
         self, X: Data, y: Data, classes: Data = None, sample_weight: Data = None

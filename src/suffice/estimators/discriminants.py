@@ -18,6 +18,7 @@ from suffice.inference.discriminants import Discriminant
 from suffice.inference.error_rates import mahalanobis
 from suffice.inference.labelled import Labelled
 from suffice.inference.tuning import ALPHAS, BETAS, first_rows, fitted_rda, tuned
+from suffice.inference.uncertainty import refits
 
 
 class Deciding(ClassifierMixin, Supervised):
@@ -129,6 +130,11 @@ class Normals(Deciding):
             structure=self._structure,
         )
         return self
+
+    def _reweighting(self, X: Data, y: Data, weights: Data) -> Any:
+        cases = self._labelled(X, y, weights)[0]
+        rule = self._fitted_rule(cases)[0]
+        return refits.of_discriminant(rule, cases, self.priors, self._structure)
 
     @property
     def means_(self) -> Floats:

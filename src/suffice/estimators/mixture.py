@@ -12,6 +12,7 @@ from suffice.core.errors import DataError
 from suffice.core.types import Data, Floats
 from suffice.data.drawing import choose
 from suffice.estimators.base import Shell, as_seed
+from suffice.inference.uncertainty import refits
 
 _COVARIANCE_TYPES = "full", "tied", "diag", "spherical"
 
@@ -62,6 +63,9 @@ class _MixtureShell(Shell):
         self.lower_bound_, self.n_params_ = fit.loglik / fit.n, fit.n_params
         self.n_features_in_ = fit.model._layout[1]
         return self
+
+    def _reweighting(self, X: Data, y: Data, weights: Data) -> Any:
+        return refits.of_mixture(self._template, self.model_, *self._source(X, weights=weights))
 
     @property
     def _template(self) -> Any:

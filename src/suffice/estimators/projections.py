@@ -21,6 +21,7 @@ from suffice.inference.separation import (
     select_forward,
 )
 from suffice.inference.tuning import first_rows
+from suffice.inference.uncertainty import refits
 
 
 class _Projecting(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Shell):
@@ -107,10 +108,13 @@ class PCA(_Projecting):
             found.variances,
             found.scale,
         )
-        self.explained_variance_ratio_ = found.variances / (found.total or 1.0)
+        self.explained_variance_ratio_ = found.shares
         self.singular_values_ = np.sqrt(found.variances * (root.n - 1))
         self.noise_variance_, self.n_samples_ = found.noise(), root.n
         return self
+
+    def _reweighting(self, X: Data, y: Data, weights: Data) -> Any:
+        return refits.of_components(self, X, weights, bool(self.standardize))
 
     def inverse_transform(self, X: Data) -> Floats:
         """The rows that have these scores, and nothing along the other components."""
@@ -157,6 +161,9 @@ class FisherDiscriminant(_Projecting, Supervised):
             self._moments, self.n_components, self._columns
         )
         return self
+
+    def _reweighting(self, X: Data, y: Data, weights: Data) -> Any:
+        return refits.of_fisher(self, self._labelled(X, y, weights)[0])
 
     @property
     def components_(self) -> Floats:

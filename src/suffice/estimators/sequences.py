@@ -15,6 +15,7 @@ from suffice.estimators.base import as_seed, class_array
 from suffice.inference.classification import classifier_from, fit_classes
 from suffice.inference.labelled import Labelled
 from suffice.inference.result import Options
+from suffice.inference.uncertainty import refits
 
 
 class HMMClassifier(ClassifierMixin, BaseEstimator):
@@ -57,19 +58,26 @@ class HMMClassifier(ClassifierMixin, BaseEstimator):
         self.n_init = n_init
         self.random_state = random_state
 
-    def fit(self, X: Data, y: Data, sample_weight: Data = None) -> Self:
+    def _labelled(self, X: Data, y: Data, weights: Data) -> tuple[Labelled, Any]:
         model = sf.HMM(sf.MultivariateNormal(), 3) if self.model is None else self.model
         if not getattr(model, "_sequential", False):
             raise ModelError(f"HMMClassifier takes an HMM or a MarkovChain, not {model!r:.60}.")
         if not is_stream(X):
             X = _as_sequences(X)
             y = X._in_key_order(y)
-        labelled = Labelled.read(model, X, y, sample_weight)
+        labelled = Labelled.read(model, X, y, weights)
+        return labelled, labelled.classes if is_stream(X) else y
+
+    def _reweighting(self, X: Data, y: Data, weights: Data) -> Any:
+        return refits.of_classes(self.model_, self._labelled(X, y, weights)[0], self.priors)
+
+    def fit(self, X: Data, y: Data, sample_weight: Data = None) -> Self:
+        labelled, y = self._labelled(X, y, sample_weight)
         options = Options(None, self.max_iter, self.tol, self.n_init, as_seed(self.random_state))
         self.model_ = classifier_from(
             labelled.classes, labelled.sizes, fit_classes(labelled, options), self.priors
         )
-        self.classes_ = class_array(labelled.classes, labelled.classes if is_stream(X) else y)
+        self.classes_ = class_array(labelled.classes, y)
         self.class_prior_ = self.model_.priors
         return self
 

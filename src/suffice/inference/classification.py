@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -31,11 +32,14 @@ def in_class(name: Symbol) -> Iterator[None]:
         raise type(error)(f"In class {name!r}: {error}") from None
 
 
-def fit_classes(labelled: Labelled, options: Options) -> list[Fit]:
+def fit_classes(
+    labelled: Labelled, options: Options, starts: Sequence[Any] | None = None
+) -> list[Fit]:
     template, fits = labelled.template, []
     check_request(template, "ml", options)
     for position, name in enumerate(labelled.classes):
         rows = labelled.of_class(position)
+        options = replace(options, start=starts[position]) if starts else options
         with in_class(name), np.errstate(all="ignore"):
             if not rows.n:
                 raise DataError(
@@ -60,18 +64,18 @@ def _summaries(part: Labelled) -> Each:
 
 
 def classifier_from(
-    classes: Sequence[Symbol], sizes: Any, fits: list[Fit], priors: Data = None, loss: Data = None
-) -> Classifier:
-    """Join the classes' models, smoothed so that nothing unseen in a class can veto it."""
-    models = []
+    classes: Sequence[Symbol], sizes: Any, fits: list[Fit], priors: Data = None, loss: Data = None,
+    imagined: float = 0.5,
+) -> Classifier:  # fmt: skip
+    """Join the classes' models, with an `imagined` count of each outcome, so that none can veto."""
+    models, worth = [], 0.5 / imagined
     for name, fit, size in zip(classes, fits, sizes, strict=True):
         template: Any = fit.template
         for caution in fit._doubts:
             warnings.warn(f"Class {name!r}: {caution}", FitWarning, stacklevel=3)
-        model = template._smoothed(fit.model, fit.n)
-        models.append(
-            template._smoothed_chain(model, fit.n, size) if template._sequential else model
-        )
+        n, cases = fit.n * worth, size * worth
+        model = template._smoothed(fit.model, n)
+        models.append(template._smoothed_chain(model, n, cases) if template._sequential else model)
     return Classifier(
         models, classes, normalized(np.array(sizes, float)) if priors is None else priors, loss
     )

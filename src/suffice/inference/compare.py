@@ -68,6 +68,8 @@ class Comparison(Tabular):
     notes: list[str]
     scores: list[float]
     folds: int | None = None
+    #: For the evidence, the prior that was given for each of `fits`.
+    _priors: list[Any] | None = None
 
     @property
     def best(self) -> Fit:
@@ -231,7 +233,8 @@ def compare(
         raise _all_failed(failures[-len(fits) :])
     fits = sorted(scores, key=lambda fit: CRITERIA[by][1] * scores[fit])
     parts = folds if by == "heldout" and test is None else None
-    return Comparison(fits, failures, by, kind, notes, [scores[fit] for fit in fits], parts)
+    given = None if prior is None else [prior_of[fit] for fit in fits]
+    return Comparison(fits, failures, by, kind, notes, [scores[fit] for fit in fits], parts, given)
 
 
 def _criterion(by: str | None, candidates: list[Distribution], test: Data) -> str:

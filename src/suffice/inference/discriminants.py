@@ -151,9 +151,10 @@ class Discriminant:
             models, classes, normalized(stats.counts) if priors is None else priors, loss
         )
 
-    def train(self, labelled: Labelled) -> Classifier:
+    def train(self, labelled: Labelled, priors: Data = None, structure: str = "full") -> Classifier:
         rule, stats = self.fitted(labelled)
-        return rule.classifier(stats, labelled.classes, labelled.template.columns, labelled)
+        columns = labelled.template.columns
+        return rule.classifier(stats, labelled.classes, columns, labelled, priors, None, structure)
 
 
 def _warn(problem: str) -> None:

@@ -15,6 +15,7 @@ from suffice.core.types import Data, Floats, Seed
 from suffice.data.intake import counted
 from suffice.data.rows import Rows
 from suffice.data.sequence_rows import SequenceRows
+from suffice.data.tables import name_of
 from suffice.families.distribution import Distribution, Summary
 from suffice.families.free_form import FreeForm
 from suffice.families.normal import Normal
@@ -133,7 +134,9 @@ def fit_quietly(model: Any, data: Data, method: str, weights: Data, options: Opt
             "and the BIC take as the number of observations."
         )
     options = replace(options, checkpoint=None) if checkpoint else options
-    return as_fit(template, estimate, method, kept, n_missing, options)
+    result = as_fit(template, estimate, method, kept, n_missing, options)
+    result._variable = name_of(data, result._variable)
+    return result
 
 
 def estimate_from(template: Any, source: Rows | Summary, method: str, options: Options) -> Estimate:

@@ -4,7 +4,7 @@ import html
 import importlib
 from collections.abc import Iterable
 from itertools import islice
-from typing import Any
+from typing import Any, Self
 
 from suffice.core.arguments import check_choice
 from suffice.core.errors import SufficeError
@@ -16,6 +16,16 @@ _MAKERS = {"pandas": "DataFrame", "polars": "DataFrame", "pyarrow": "table"}
 
 class Tabular:
     """A result with a line for each of its parts."""
+
+    #: The call that made it, for a report: a function or a ".method", and its arguments.
+    _call: tuple[str, tuple[Any, ...], dict[str, Any]] | None = None
+
+    def _made_by(self, function: str, /, *placed: Any, **named: Any) -> Self:
+        """A named argument of `...` stands for one that cannot be written down."""
+        if not isinstance(named.get("seed", 0), int):
+            named["seed"] = ...
+        vars(self)["_call"] = function, placed, named
+        return self
 
     def _columns(self) -> dict[str, Any]:
         raise NotImplementedError

@@ -124,6 +124,10 @@ class Components:
             axes * np.sign(largest)[:, None], values[:count] / divisor, whole / divisor, scale
         )
 
+    @property
+    def shares(self) -> Floats:
+        return self.variances / (self.total or 1.0)
+
     def noise(self) -> float:
         """The mean variance of the directions that were left out."""
         rest = self.axes.shape[1] - len(self.axes)

@@ -45,6 +45,9 @@ class Fit(Tabular):
         Whether a component has collapsed, which leaves the log-likelihood meaningless.
     """
 
+    #: What a picture calls the values.
+    _variable = "value"
+
     def __init__(
         self, template: Distribution, estimate: Estimate, method: str, source: Any,
         n_missing: int, options: Options,

@@ -14,7 +14,6 @@ from suffice.families.multivariate_normal import MultivariateNormal
 from suffice.inference.class_moments import moments_of, padded, total
 from suffice.inference.discriminants import FLOOR, Discriminant, yardsticks
 from suffice.inference.labelled import Labelled
-from suffice.models.classifier import Classifier
 
 _FOLDS = 5
 #: Only each class's first rows are ever held out. They suffice, and a stream need keep no more.
@@ -105,8 +104,8 @@ def _log_densities(covs: Floats, means: Floats, x: Floats, betas: Floats, target
     return result
 
 
-def train_rda(labelled: Labelled) -> Classifier:
-    return fitted_rda(Discriminant(), ALPHAS, BETAS, labelled)[0].train(labelled)
+def tuned_rda(labelled: Labelled) -> Discriminant:
+    return fitted_rda(Discriminant(), ALPHAS, BETAS, labelled)[0]
 
 
 def fitted_rda(

@@ -56,28 +56,30 @@ def call(function: str, /, *placed: Any, **named: Any) -> Code:
 def script_of(result: Any, weighted: bool) -> list[str]:
     """Lines that set `result` and print it, from variables that the reader supplies."""
     kind, weights = type(result).__name__, Code("weights") if weighted else None
-    hint, shown = "data, and any other name that is not set here, are as you first gave them.", ""
-    if kind == "Study":
-        keys = [(own.n, own.method) for own in result.results]
-        sizes, methods = (list(dict.fromkeys(own)) for own in zip(*keys, strict=True))
-        how: Any = {"repeats": max(own.repeats for own in result.results), "level": result.level}
-        code: Any = call("sf.study", Code("truth"), sizes, methods, **how)
-        hint = (
-            "truth is the model that was sampled. Add any other option that you gave, such as seed."
-        )
+    hint, shown = "Any name that is not set here, such as data, is as you first gave it.", ""
+    if made := getattr(result, "_call", None):
+        code: Any = _called_again(*made)
     elif kind == "PolynomialFit":
-        how = {"degree": result.degree}
+        how: Any = {"degree": result.degree}
         if result.by:
             how = {"max_degree": result.path["degree"][-1], "by": result.by}
         code = call("sf.fit_polynomial", Code("x"), Code("y"), **how, weights=weights)
         hint = "x and y are the columns that were fitted."
     elif hasattr(result, "get_params"):
-        labels = [Code("labels")] * hasattr(result, "classes_")
+        labels = [Code("labels")] * (hasattr(result, "classes_") or hasattr(result, "support_"))
         code = call(f"{_unfitted(result)}.fit", Code("data"), *labels, sample_weight=weights)
-        shown = ".model_"
+        shown = ".model_" if hasattr(result, "model_") else ".order_[: result.n_features_]"
     else:
         code = remaking(result, **({"weights": weights} if weighted else {}))
     return [f"# {hint}", f"result = {code}", f"print(result{shown})"] if code else []
+
+
+def _called_again(function: str, placed: Any, named: dict[str, Any]) -> Code:
+    placed = [remaking(own) if isinstance(own, Fit) else own for own in placed]
+    if function.startswith("."):
+        function = placed.pop(0) + function
+    named = {name: Code(name) if value is ... else value for name, value in named.items()}
+    return call(function, *placed, **named)
 
 
 def _unfitted(estimator: Any) -> Code:
@@ -113,7 +115,11 @@ def remaking(result: Any, **extras: Any) -> Code | None:
         return call("sf.fit", fit.template, data, start=own.start, prior=own.prior, **search)
     if isinstance(result, Groups):
         return call("sf.fit_groups", fit.template, data, by=Code("keys"), **search)
-    candidates = [each.template for each in result] + [each.model for each in result.failures]
+    candidates = [each.template for each in result]
+    if result._priors:
+        search["prior"] = result._priors
+    else:
+        candidates += [each.model for each in result.failures]
     test = Code("test") if result.by == "heldout" and not result.folds else None
     return call(
         "sf.compare", data, candidates, by=result.by, folds=result.folds, test=test, **search

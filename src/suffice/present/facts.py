@@ -22,7 +22,7 @@ def facts_of(result: Any) -> list[str]:
         return [f"No data: the samples were simulated, with n = {sizes}."]
     if kind == "PolynomialFit":
         return [f"{result.model.n:,.10g} pairs of x and y; {result.n_missing:,} more had a gap."]
-    if hasattr(result, "get_params") and hasattr(result, "model_"):
+    if hasattr(result, "get_params"):
         return _of_estimator(result)
     parts = list(result.values()) if isinstance(result, Mapping) else [result]
     if not all(hasattr(own, "n_missing") for own in parts):
@@ -59,6 +59,10 @@ def _of_estimator(estimator: Any) -> list[str]:
     lines, moments = [], getattr(estimator, "_moments", None)
     if n := moments.n if moments else getattr(estimator, "n_samples_", None):
         lines.append(f"{n:,.10g} rows were used.")
+    if hasattr(estimator, "support_"):
+        return [
+            f"{estimator.n_features_in_:,} columns, of which {estimator.n_features_:,} are kept."
+        ]
     if (layout := estimator.model_._layout)[0] == "table":
         names = f": {', '.join(layout[2][:100])}" if layout[2] else "."
         lines.append(f"{layout[1]:,} column{'s' * (layout[1] > 1)}{names}")

@@ -1,43 +1,23 @@
 """The tables of a page: a result's estimates, with what their intervals are."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+import warnings
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import replace
 from itertools import islice
 from typing import Any
 
 import numpy as np
 
+from suffice.core.errors import SufficeError
 from suffice.core.model import Model
+from suffice.core.types import Data
 from suffice.inference.fit_text import entries
-from suffice.inference.frames import MOST_LINES, columns_of, html_table
+from suffice.inference.frames import columns_of
 from suffice.inference.result import Fit
-
-#: One more line than a table shows, so that it ends in an ellipsis.
-_LINES = MOST_LINES + 1
-_ACROSS, _MOST_BLOCKS = 6, 7
-_NO_INTERVALS = "These are point estimates, without intervals."
-
-
-@dataclass(frozen=True)
-class Listing:
-    title: str
-    columns: dict[str, Any]
-    caption: str = ""
-    #: How many of the first columns name a line.
-    keys: int = 1
-
-    def blocks(self) -> list[str]:
-        """As HTML tables narrow enough for the page, each with the columns that name a line."""
-        names = list(self.columns)
-        keys, rest = names[: self.keys], names[self.keys :]
-        starts = range(0, len(rest) or 1, _ACROSS)
-        tables = [
-            html_table({name: self.columns[name] for name in keys + rest[at : at + _ACROSS]})
-            for at in starts[:_MOST_BLOCKS]
-        ]
-        left = len(rest) - _ACROSS * _MOST_BLOCKS
-        return tables + [f"<p>{left:,} more columns are left out.</p>"] * (left > 0)
+from suffice.present.listing import LINES, MOST_COLUMNS, NO_INTERVALS, Listing
+from suffice.present.model_listings import has_listings, of_model
 
 
 def listings_of(result: Any) -> list[Listing]:
@@ -55,16 +35,49 @@ def listings_of(result: Any) -> list[Listing]:
         columns = dict.fromkeys(["parameter", "method", "n"]) | result._columns()
         caption = f"Coverage is that of {result.level * 100:g}% intervals."
         return [Listing("Estimates", columns, caption, 3)]
-    if type(model).__name__ == "Projection":
-        return _of_projection(result, model)
-    if type(model).__name__ == "Classifier":
-        return _of_classifier(model)
+    if has_listings(model):
+        return of_model(result)
     if isinstance(model, Model) and not model.blanks:
-        (first, *others), *body = islice(model._table(), _LINES + 1)
+        (first, *others), *body = islice(model._table(), LINES + 1)
         # The space keeps the first heading apart from a symbol of the same name.
         columns = dict(zip([first + " ", *others], zip(*body, strict=False), strict=False))
-        return [Listing("The model", columns, _NO_INTERVALS)] if body else []
+        return [Listing("The model", columns, NO_INTERVALS)] if body else []
     return []
+
+
+def of_estimator(estimator: Any, data: Data, labels: Data, weights: Data) -> list[Listing]:
+    """An estimator keeps no rows, so its intervals need those that it was fitted to."""
+    from sklearn.base import clone
+
+    if hasattr(estimator, "support_"):
+        return [_of_selection(estimator)]
+    if posteriors := getattr(estimator, "posteriors_", None):
+        classes = islice(zip(estimator.model_.classes, posteriors, strict=True), MOST_COLUMNS)
+        return of_model(estimator) + [
+            replace(of_posterior(own, 0.95)[0], title=f"The posterior of class {name}")
+            for name, own in classes
+        ]
+    if data is not None and getattr(estimator, "method", "ml") == "ml":
+        with suppress(SufficeError), warnings.catch_warnings(action="ignore"):
+            again = clone(estimator).fit(data, labels, weights)
+            return of_model(estimator, again._reweighting(data, labels, weights), again)
+    hint = " For those, give the report the rows that it was fitted to, with any labels."
+    return [replace(own, caption=own.caption + hint) for own in of_model(estimator)]
+
+
+def _of_selection(selector: Any) -> Listing:
+    names, order = getattr(selector, "feature_names_in_", None), selector.order_.tolist()
+    columns = {
+        "column": [f"column {j}" if names is None else names[j] for j in order],
+        "kept": ["yes" if selector.support_[j] else "no" for j in order],
+        "separation alone": selector.scores_[order],
+    }
+    for name, own in (
+        ("separation", selector.separation_),
+        ("held-out error", selector.error_curve_),
+    ):
+        columns[f"{name} so far"] = [*own, *[None] * (len(order) - len(own))]
+    return Listing("The features, in the order chosen", columns)
 
 
 def _caption(level: float, method: str) -> str:
@@ -82,7 +95,7 @@ def _lines(fit: Fit, intervals: dict[str, Any] | None) -> Iterator[tuple[Any, ..
 def of_fit(
     fit: Fit, intervals: dict[str, Any] | None = None, level: float = 0.95, method: str = "wald"
 ) -> list[Listing]:
-    if not (lines := list(islice(_lines(fit, intervals), _LINES))):
+    if not (lines := list(islice(_lines(fit, intervals), LINES))):
         return listings_of(fit.model) if fit.model._parametric else []
     columns = columns_of("parameter estimate se low high", lines)
     return [Listing("Estimates", columns, f"{fit.model.name}. {_caption(level, method)}")]
@@ -95,7 +108,7 @@ def of_groups(
     lines = (
         (str(key), fit.model.name, *line) for key, fit, ends in fits for line in _lines(fit, ends)
     )
-    columns = columns_of("group family parameter estimate se low high", islice(lines, _LINES))
+    columns = columns_of("group family parameter estimate se low high", islice(lines, LINES))
     return [Listing("Estimates", columns, _caption(level, method))] if columns["group"] else []
 
 
@@ -103,7 +116,7 @@ def of_posterior(posterior: Any, level: float) -> list[Listing]:
     from suffice.inference.bayes.printing import posterior_columns
 
     caption = f"Low to high is the {level * 100:g}% credible interval, with equal tails."
-    return [Listing("Estimates", posterior_columns(posterior, level, _LINES), caption)]
+    return [Listing("Estimates", posterior_columns(posterior, level, LINES), caption)]
 
 
 def _of_polynomial(fit: Any) -> list[Listing]:
@@ -116,37 +129,3 @@ def _of_polynomial(fit: Any) -> list[Listing]:
         columns[name] = np.append(terms, fit.sd * np.sqrt(n / chdtri(df, p)))
     caption = "Low to high is the exact 95% interval for normal noise, given the degree."
     return [Listing("Estimates", columns, caption)]
-
-
-def _side_by_side(first: str, named: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
-    labels = list(dict.fromkeys(label for own in named.values() for label in own))
-    return {first: labels} | {name: list(map(own.get, labels)) for name, own in named.items()}
-
-
-def _numbers(model: Any) -> dict[str, float]:
-    params, found = model.params, islice(model._entries(), _LINES * model._parametric)
-    return {label: float(np.asarray(params[name])[at]) for label, name, at in found}
-
-
-def _of_classifier(model: Any) -> list[Listing]:
-    classes = {
-        f"class {name}": {"prior": float(prior)} | _numbers(own)
-        for name, prior, own in zip(model.classes, model.priors, model.models, strict=True)
-    }
-    caption = f"Each class's prior probability, and its {model.models[0].name}. {_NO_INTERVALS}"
-    return [Listing("The model", _side_by_side("parameter", classes), caption)]
-
-
-def _of_projection(result: Any, model: Any) -> list[Listing]:
-    scores = [f"score {j + 1}" for j in range(len(model.matrix))]
-    names: Sequence[Any] = model.columns or [f"column {j}" for j in range(len(model.mean))]
-    loadings = dict(zip(scores, getattr(result, "components_", model.matrix), strict=True))
-    caption = f"Each column's loading on each score. {_NO_INTERVALS}"
-    listings = [Listing("Components", {"column": names, "mean": model.mean} | loadings, caption)]
-    if (shares := getattr(result, "explained_variance_ratio_", None)) is not None:
-        variances = getattr(result, "explained_variance_", None)
-        columns = {"direction": scores} | ({} if variances is None else {"variance": variances})
-        columns |= {"share": shares, "cumulative": shares.cumsum()}
-        title = "Explained " + ("separation" if variances is None else "variance")
-        listings.insert(0, Listing(title, columns))
-    return listings

@@ -14,11 +14,21 @@ from suffice.core.types import Data
 from suffice.data.sequences import count_rows
 from suffice.data.streams.sources import is_stream
 from suffice.inference.compare import Comparison
+from suffice.inference.result import Fit
 from suffice.present.code import script_of
 from suffice.present.facts import facts_of, gap_notes
-from suffice.present.listings import Listing, listings_of
+from suffice.present.listing import Listing
+from suffice.present.listings import listings_of, of_estimator
 from suffice.present.pictures.scene import Scene
 from suffice.present.plots import draw, pictures_of, write_figure
+from suffice.present.saved_estimators import is_estimator
+
+_TITLES = {
+    "Bootstrap": "The bootstrap",
+    "Derived": "A function",
+    "GoodnessOfFit": "Tests of the fit",
+    "LikelihoodRatio": "A likelihood-ratio test",
+}
 
 
 @dataclass
@@ -48,22 +58,32 @@ def report(
 
     `result`, `data`, `weights` and `labels` are as for `plot`.
     """
-    scene = Scene(result, data, weights, labels)
-    shown = scene.fit or result
-    if not (pictures_of(scene) or hasattr(result, "model_")):
-        raise ModelError(f"There is no report of {result!r:.60}.")
-    text, read, warnings = repr(result), facts_of(shown), []
-    if hasattr(result, "model_"):
-        text = f"{type(result).__name__}, fitted as {scene.model.name}\n{text}"
+    # A test or a bootstrap is shown with the data and the pictures of its fit.
+    placed = made[1] if (made := getattr(result, "_call", None)) else ()
+    subject = next((own for own in placed if isinstance(own, Fit)), result)
+    scene = Scene(subject, data, weights, labels)
+    shown, text = scene.fit or result, repr(result)
+    read, warnings = facts_of(shown), []
+    if is_estimator(result) and {"model_", "support_"} & vars(result).keys():
+        listings = of_estimator(result, data, labels, weights)
+        if hasattr(result, "model_"):
+            text = f"{type(result).__name__}, fitted as {scene.model.name}\n{text}"
         if data is not None and not is_stream(data):
             rows = count_rows(data) if isinstance(data, Mapping) else len(data)
-            cases = "sequences" if scene.model._sequential else "rows"
+            cases = "sequences" if getattr(scene.model, "_sequential", False) else "rows"
             read.append(" ".join([f"{rows:,} {cases} were given for this page.", *gap_notes(data)]))
         if not getattr(result, "converged_", True):
             warnings.append("The search did not converge, so this may not be the maximum.")
+    elif subject is not result:
+        listings, warnings = listings_of(shown), getattr(result, "notes", [])
+        title = title or f"{_TITLES[type(result).__name__]} of {subject.model.name}"
+    elif pictures_of(scene):
+        listings = listings_of(shown)
+    else:
+        raise ModelError(f"There is no report of {result!r:.60}.")
     title = title or text.partition("\n")[0][:100]
     code = script_of(result, weighted=weights is not None)
-    write_report(path, scene, Page(title, read, text, listings_of(shown), code, warnings))
+    write_report(path, scene, Page(title, read, text, listings, code, warnings))
 
 
 def write_report(path: str | Path, scene: Scene, page: Page) -> None:

@@ -74,7 +74,8 @@ class GoodnessOfFit(Mapping[str, Verdict], Tabular):
 def goodness_of_fit(fit: Fit, resamples: int, seed: Seed) -> GoodnessOfFit:
     check_count("resamples", resamples, 1)
     with np.errstate(all="ignore"):
-        return _Trial(fit, _LIMITING, _MOST_TESTED, seed).run(resamples)
+        result = _Trial(fit, _LIMITING, _MOST_TESTED, seed).run(resamples)
+    return result._made_by(".goodness_of_fit", fit, resamples, seed=seed)
 
 
 def bad_fit_note(fit: Fit) -> str | None:

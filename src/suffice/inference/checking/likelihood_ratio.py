@@ -98,7 +98,11 @@ def likelihood_ratio(
     else:
         fewer = chdtrc(df - 1, statistic) if df > 1 else statistic == 0
         method, pvalue = "boundary", (chdtrc(df, statistic) + fewer) / 2
-    return LikelihoodRatio(null, alternative, statistic, df, float(pvalue), method)
+    result = LikelihoodRatio(null, alternative, statistic, df, float(pvalue), method)
+    drawn = (
+        {"method": method, "resamples": resamples, "seed": seed} if method == "bootstrap" else {}
+    )
+    return result._made_by("sf.likelihood_ratio", null, alternative, **drawn)
 
 
 def _check_pair(null: Fit, alternative: Fit) -> None:

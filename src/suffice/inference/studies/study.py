@@ -98,6 +98,7 @@ def study(
     check_count("repeats", repeats, 2)
     check_interval(level, interval, {})
     check_request(template, "ml", options := Options(restarts=restarts))
+    functions = None if derive is None else ...
     if derive is None:
         derive = {"var": _variance} if isinstance(template, Normal) and template.sd is None else {}
     if not (hasattr(derive, "values") and all(map(callable, derive.values()))):
@@ -125,7 +126,11 @@ def study(
         raise FitError(" ".join(notes))
     results.sort(key=lambda r: (targets.labels.index(r.parameter), methods.index(r.method), r.n))
     heading = f"{template!r} fitted to {repeats:,} samples of {truth!r}; {level * 100:g}% intervals"
-    return Study(heading, level, results, [*targets.notes, *notes, *estimator.notes.values()])
+    result = Study(heading, level, results, [*targets.notes, *notes, *estimator.notes.values()])
+    return result._made_by(
+        "sf.study", truth, sizes, methods, model=model, repeats=repeats, derive=functions,
+        level=level, interval=interval, censor=censor, prior=prior, restarts=restarts, seed=seed,
+    )  # fmt: skip
 
 
 def _variance(model: Any) -> float:

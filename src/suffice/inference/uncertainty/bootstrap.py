@@ -49,6 +49,7 @@ class Bootstrap(Tabular):
         self._blanks = fit.template.blanks if fit.model._parametric else ()
         self._irregular = fit.model._irregular(self._blanks) if fit.method != "moments" else {}
         self.kind = _kind(fit, kind, bool(self._irregular))
+        self._made_by(".bootstrap", fit, self.resamples, self.kind, seed=seed)
         lines, first_error = [], None
         for batch in self._batches(self._rng if self._blanks else deepcopy(self._rng)):
             first_error = first_error or next(iter(batch.failures.values()), None)
@@ -121,15 +122,11 @@ class Bootstrap(Tabular):
     @np.errstate(invalid="ignore")
     def _ends(self, draws: Floats, own: Floats, level: float, bounds: Any) -> Floats:
         """The two ends for each column of draws. `bounds` marks those that rest on a bound."""
-        z, count, draws = normal_score(level), len(draws), np.sort(draws, axis=0)
-        below = ((draws < own).sum(axis=0) + (draws <= own).sum(axis=0) + 1) / (2 * count + 2)
-        shift = np.where(bounds, 0.0, 2 * ndtri(below))
-        ranks = ndtr(shift + np.array([[-z], [z]])) * (count + 1) - 1
-        ends = np.take_along_axis(draws, np.clip(ranks.round(), 0, count - 1).astype(np.intp), 0)
+        ends = percentiles(draws, own, level, bounds)
         # The estimate of a bound errs on one side only, so the interval lies on the other. Rows
         # that are drawn again cannot show how far.
         mirrored = 2 * own - ends[::-1] if self.kind == "parametric" else np.nan
-        return np.where(np.isnan(draws[-1]), np.nan, np.where(bounds, mirrored, ends))
+        return np.where(np.isnan(draws).any(axis=0), np.nan, np.where(bounds, mirrored, ends))
 
     def _lines(self) -> Iterator[tuple[Any, ...]]:
         params, se, bias, ends = self._model.params, self.se, self.bias, self.interval()
@@ -148,6 +145,15 @@ class Bootstrap(Tabular):
         ]
         heading = f"{self._model.name}, {self.resamples:,} {self.kind} resamples"
         return "\n".join([heading, table(rows, "<<><"), *self.notes])
+
+
+def percentiles(draws: Floats, own: Floats, level: float, plain: Any = False) -> Floats:
+    """Two ends for each column of draws, corrected for their bias about `own` unless `plain`."""
+    z, count, draws = normal_score(level), len(draws), np.sort(draws, axis=0)
+    below = ((draws < own).sum(axis=0) + (draws <= own).sum(axis=0) + 1) / (2 * count + 2)
+    shift = np.where(plain, 0.0, 2 * ndtri(below))
+    ranks = ndtr(shift + np.array([[-z], [z]])) * (count + 1) - 1
+    return np.take_along_axis(draws, np.clip(ranks.round(), 0, count - 1).astype(np.intp), 0)
 
 
 def _kind(fit: Fit, asked: str | None, irregular: bool) -> str:

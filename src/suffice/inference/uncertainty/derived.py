@@ -53,6 +53,7 @@ class Derived(Tabular):
         self._flat = as_numbers(value).ravel()
         self._fit, self._function, self._shape = fit, function, np.shape(value)
         self.value = self._shaped(self._flat)
+        self._made_by(".derive", fit, function=...)
         self.method, self._variances = "wald", np.full(len(self._flat), np.nan)
         if not fit.model._parametric or fit.n_params > MOST_PARAMETERS:
             self.method = "bootstrap"

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from suffice.core.errors import SufficeError
+from suffice.data.tables import name_of
 from suffice.inference.compare import CRITERIA
 from suffice.inference.fit_text import entries
 from suffice.inference.uncertainty.profile import holding
@@ -16,7 +17,6 @@ from suffice.present.pictures.scene import (
     Scene,
     add_legend,
     name_axes,
-    name_of,
     name_ticks,
     thinned,
     whole_ticks,
@@ -103,8 +103,9 @@ def estimates(scene: Scene) -> list[Any]:
     """Each group's estimates, with their intervals."""
     lines: dict[str, list[Any]] = {}
     groups = list(islice(scene.result.items(), _MOST_LINES))
-    for place, (_, fit) in enumerate(groups):
-        for label, value, se, low, high in entries(fit, fit.interval()):
+    for place, (key, fit) in enumerate(groups):
+        ends = scene.intervals.get(key) or fit.interval(scene.level)
+        for label, value, se, low, high in entries(fit, ends):
             if se is not None:
                 lines.setdefault(label, []).append((place, value, low, high))
     axes = scene.axes(min(len(lines), 8))
@@ -114,7 +115,7 @@ def estimates(scene: Scene) -> list[Any]:
         axis.plot(values, places, "o", markersize=4)
         name_ticks(axis.yaxis, [key for key, _ in groups])
         axis.invert_yaxis()
-        name_axes(axis, f"{label}, with its 95% interval", "")
+        name_axes(axis, f"{label}, with its {scene.level * 100:g}% interval", "")
     return axes
 
 

@@ -2,7 +2,8 @@
 
 import colorsys
 import re
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from suffice.core.caching import cached_property
 from suffice.core.errors import DataError, ModelError
 from suffice.core.types import Data
 from suffice.data.rows import Rows
+from suffice.data.tables import name_of
 from suffice.inference.compare import Comparison
 from suffice.inference.result import Fit
 
@@ -29,6 +31,9 @@ class Scene:
     label: str | None = None
     steps: int = 10
     given_axes: Any = None
+    #: For groups, each one's intervals by its key where they are not the usual, and their level.
+    intervals: Mapping[Any, Any] = field(default_factory=dict)
+    level: float = 0.95
 
     @property
     def fit(self) -> Fit | None:
@@ -41,7 +46,8 @@ class Scene:
 
     @property
     def variable(self) -> str:
-        return name_of(self.data, "value") if self.label is None else self.label
+        own = name_of(self.data, self.fit._variable if self.fit else "value")
+        return own if self.label is None else self.label
 
     @cached_property
     def rows(self) -> Rows | None:
@@ -77,12 +83,6 @@ class Scene:
         for axis in axes:
             space_ticks(axis)
         return axes
-
-
-def name_of(data: Data, otherwise: str) -> str:
-    """A series's name. A Dask array has one too, but not for people, and cannot be a frame."""
-    name = getattr(data, "name", None) if hasattr(data, "to_frame") else None
-    return otherwise if name in (None, "") else str(name)
 
 
 def colour(index: int) -> str:
