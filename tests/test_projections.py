@@ -240,9 +240,10 @@ def test_held_out_error_on_noise_with_gaps_is_chance(rng):
     assert 0.38 < np.mean(errors) < 0.62
 
 
-def test_labels_in_two_cases_are_named(run):
-    Path("t.csv").write_text("x,y\n" + "1,cat\n2,dog\n3,cat\n5,dog\n" * 3 + "4,Cat\n")
-    with pytest.raises(CommandFailed, match="'cat' and 'Cat' differ only in letter case"):
+@pytest.mark.parametrize("slip", ["Cat", "cat.", "ｃａｔ"])
+def test_labels_in_two_spellings_are_named(run, slip):
+    Path("t.csv").write_text("x,y\n" + "1,cat\n2,dog\n3,cat\n5,dog\n" * 3 + f"4,{slip}\n", "utf-8")
+    with pytest.raises(CommandFailed, match=f"'cat' and '{slip}' differ only in letter case"):
         run("classify", "t.csv", "--label", "y")
 
 

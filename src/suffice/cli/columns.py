@@ -9,6 +9,7 @@ import numpy as np
 from suffice.core.errors import DataError
 from suffice.data.censored import Censored
 from suffice.data.files import Table
+from suffice.data.keys import plain_spelling
 from suffice.data.streams.scan import extra_column, measurements
 from suffice.data.streams.stream import Stream
 from suffice.data.symbols import factorize
@@ -162,10 +163,10 @@ def read_classes(table: Table, column: str) -> Any:
     for label in factorize(labels)[0]:
         if not isinstance(label, str) or len(label) < 3:
             continue
-        if (first := spellings.setdefault(label.casefold(), label)) != label:
+        if (first := spellings.setdefault(plain_spelling(label), label)) != label:
             raise DataError(
-                f"The labels {first!r} and {label!r} differ only in letter case. Spell them "
-                "alike if they are one class, or rename one."
+                f"The labels {first!r} and {label!r} differ only in letter case, spaces or "
+                "punctuation. Spell them alike if they are one class, or rename one."
             )
     return labels
 

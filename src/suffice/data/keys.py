@@ -34,13 +34,17 @@ def sorted_keys(by: Data) -> tuple[list[Any], Ints]:
     return keys, np.array([places.get(key, -1) for key in distinct], np.intp)[index]
 
 
+def plain_spelling(text: str) -> str:
+    """Without what a slip of typing adds: letter case, spaces, or punctuation at the end."""
+    return " ".join(normalize("NFKC", text).casefold().split()).rstrip(".,;。")
+
+
 def lookalike_notes(keys: Iterable[Any]) -> list[str]:
     """Keys that were probably meant to be one."""
     spellings: dict[str, list[str]] = {}
     for key in keys:
         if isinstance(key, str):
-            plain = " ".join(normalize("NFKC", key).casefold().split()).rstrip(".")
-            spellings.setdefault(plain, []).append(key)
+            spellings.setdefault(plain_spelling(key), []).append(key)
     alike = [" and ".join(map(repr, own)) for own in spellings.values() if len(own) > 1]
     return [f"These keys look alike, but are separate groups: {'; '.join(alike[:5])}."] * bool(
         alike
