@@ -9,6 +9,7 @@ from suffice.core.statistics import Score, Tally
 from suffice.core.types import Floats
 from suffice.data.support import Support
 from suffice.families.discrete import Discrete
+from suffice.families.quantiles import SLACK
 from suffice.families.univariate import cdf_from_logsf
 
 
@@ -31,6 +32,11 @@ class Geometric(Discrete):
         return xlog1py(x, -self.p)
 
     _cdf = cdf_from_logsf
+
+    def _quantile(self, p: Floats) -> Floats:
+        # A step of the cdf may have been rounded up, by one unit in its last place.
+        steps = np.log1p(p * (2.0**-53 - 1)) * ((1 - SLACK) / np.log1p(-self.p))
+        return np.maximum(np.ceil(steps), 1.0)
 
     def _sample(self, rng: np.random.Generator, n: int) -> Any:
         return rng.geometric(self.p, n)

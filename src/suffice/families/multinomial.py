@@ -66,7 +66,9 @@ class Multinomial(CategoryCounts):
 
     def _log_likelihoods(self, block: Rows) -> Floats:
         counts = np.nan_to_num(block.values) if block.gaps else block.values
-        terms = log_ways(counts) + xlogy(counts, self.probs).sum(axis=1)
+        absent = self.probs == 0
+        terms = log_ways(counts) + np.einsum("md,d->m", counts, np.log(self.probs + absent))
+        terms[counts[:, absent].any(axis=1)] = -np.inf
         if block.gaps:
             terms -= xlogy(counts.sum(axis=1), self._observed_share(block))
         possible = COUNTS.contains(counts).all(axis=1) & ~np.isnan(terms)

@@ -57,7 +57,9 @@ class MultivariateNormal(Elliptical):
         return self.mean, self.cov
 
     def _sample(self, rng: np.random.Generator, n: int) -> Floats:
-        return self.mean + self._deviations(rng, n)
+        draws = self._deviations(rng, n)
+        draws += self.mean
+        return draws
 
     def to_scipy(self) -> Any:
         from scipy import stats
