@@ -8,7 +8,15 @@ from scipy import stats
 from test_reports import bracketed, lines_in
 
 import suffice as sf
-from suffice.estimators import LDA, PCA, QDA, BayesClassifier, FisherDiscriminant, GaussianMixture
+from suffice.estimators import (
+    LDA,
+    PCA,
+    QDA,
+    RDA,
+    BayesClassifier,
+    FisherDiscriminant,
+    GaussianMixture,
+)
 from suffice.inference.uncertainty import reweighting
 
 
@@ -34,8 +42,8 @@ def width(cell):
 
 @pytest.mark.parametrize(
     ("estimator", "n"),
-    [(QDA(), 400), (BayesClassifier(), 400), (QDA(), 60_000), (GaussianMixture(2), 400)],
-    ids=["qda", "naive", "sampled", "mixture"],
+    [(QDA(), 400), (BayesClassifier(), 400), (GaussianMixture(2), 400)],
+    ids=["qda", "naive", "mixture"],
 )
 def test_means_and_shares_have_their_textbook_intervals(page, rng, estimator, n):
     X, y = two_classes(rng, n)
@@ -102,3 +110,46 @@ def test_the_projection_command_has_them(run, tmp_path, rng, method):
     value, low, high = bracketed(lines_in((tmp_path / "r.html").read_text("utf-8"), "b")[0][2])
     assert low < value == pytest.approx(out["components"][0][1], 1e-6)
     assert value < high
+
+
+def test_variances_that_coincide_get_no_interval_that_misses_its_estimate(page, rng):
+    X = rng.normal(size=(300, 20))
+    text = page(PCA().fit(X), X)
+    cells = [cell for j in range(20) for cell in lines_in(text, f"score {j + 1}")[0][1:]]
+    assert min(width(cell) for cell in cells if "(" in cell) > 0
+    assert "(" not in cells[0]
+    assert "cannot be bracketed" in text
+
+
+@pytest.mark.parametrize(
+    "estimator",
+    [LDA(), RDA(), PCA(1), FisherDiscriminant(), BayesClassifier(sf.Laplace()),
+     GaussianMixture(2, n_init=1, random_state=np.random.RandomState(0))],
+    ids=lambda estimator: type(estimator).__name__,
+)  # fmt: skip
+def test_columns_are_matched_by_name(page, rng, estimator):
+    X, y = two_classes(rng, 100)
+    frame = pd.DataFrame(X, columns=["a", "b"])
+    assert "In brackets" in page(estimator.fit(frame, y), frame[["b", "a"]].assign(z="q"), y)
+
+
+def test_an_offset_changes_no_width(page, rng):
+    X, y = two_classes(rng, 200)
+    plain, far = (
+        width(lines_in(page(LDA().fit(own, y), own, y), "mean[0]")[0][1]) for own in (X, X + 1.7e9)
+    )
+    assert far == pytest.approx(plain, 0.03)
+
+
+def test_a_sample_stands_for_a_large_table_and_says_so(page, rng, monkeypatch):
+    X, y = two_classes(rng, 20_000)
+    whole = page(qda := QDA().fit(X, y), X, y)
+    monkeypatch.setattr(reweighting, "_CELLS", 4000)
+    sampled = page(qda, X, y)
+    assert ["a sample of" in own for own in (whole, sampled)] == [False, True]
+    assert_allclose(*(width(lines_in(own, "mean[0]")[0][1]) for own in (whole, sampled)), 0.2)
+
+
+def test_an_unfitted_estimator_has_no_page(page):
+    with pytest.raises(sf.ModelError, match="no report of LDA"):
+        page(LDA(), None)

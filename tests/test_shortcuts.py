@@ -187,3 +187,10 @@ def test_lines_are_counted_across_stretches(rng, monkeypatch, ending):
         text = "".join(rng.choice(["a", "b", ending, "\n"], rng.integers(1, 30))).encode()
         end = int(rng.integers(1, len(text) + 1))
         assert delimited.count_lines(text, end) == len(text[:end].splitlines())
+
+
+@pytest.mark.parametrize("rows", range(8, 40, 3))
+def test_totals_are_left_out_however_small_the_batches(tmp_path, rows):
+    lines = ["name,x", *[f"row {j},{j}.5" for j in range(rows)], "", "Mean,3", "Grand total,99"]
+    (tmp_path / "t.csv").write_text("\n".join(lines))
+    assert sf.fit(sf.Normal(), sf.scan(tmp_path / "t.csv", "x", batch_rows=1)).n == rows

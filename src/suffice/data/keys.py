@@ -36,7 +36,7 @@ def sorted_keys(by: Data) -> tuple[list[Any], Ints]:
 
 def plain_spelling(text: str) -> str:
     """Without what a slip of typing adds: letter case, spaces, or punctuation at the end."""
-    return " ".join(normalize("NFKC", text).casefold().split()).rstrip(".,;。")
+    return " ".join(text.casefold().split()).rstrip(".,;。")
 
 
 def lookalike_notes(keys: Iterable[Any]) -> list[str]:
@@ -44,7 +44,7 @@ def lookalike_notes(keys: Iterable[Any]) -> list[str]:
     spellings: dict[str, list[str]] = {}
     for key in keys:
         if isinstance(key, str):
-            spellings.setdefault(plain_spelling(key), []).append(key)
+            spellings.setdefault(plain_spelling(normalize("NFKC", key)), []).append(key)
     alike = [" and ".join(map(repr, own)) for own in spellings.values() if len(own) > 1]
     return [f"These keys look alike, but are separate groups: {'; '.join(alike[:5])}."] * bool(
         alike

@@ -116,6 +116,11 @@ class Supervised(Shell):
         self._check_width(labelled.rows.dimension, first)
         return labelled, labelled.classes if y is None else y
 
+    def _cases(self, X: Data, y: Data, weights: Data) -> Labelled:
+        """Labelled rows, with columns matched by name. The estimator is left as it is."""
+        y = y if is_stream(X) else checked_labels(self, y)
+        return read_table_of_classes(X, y, weights, self._columns)
+
     def _absorb(self, X: Data, y: Data, weights: Data) -> tuple[Labelled, Any]:
         """Add a batch to `_moments`, and its classes to `classes_`."""
         first = "_moments" not in vars(self)

@@ -1,6 +1,7 @@
 """Bayes' decision rule with any class model."""
 
 from collections import Counter
+from copy import copy
 from typing import Any, Self
 
 import numpy as np
@@ -13,7 +14,7 @@ from suffice.core.errors import DataError, FitError, ModelError, SufficeError
 from suffice.core.types import Data
 from suffice.data.streams.sources import is_stream
 from suffice.data.symbols import in_order
-from suffice.data.tables import select
+from suffice.data.tables import column_names, select
 from suffice.estimators.base import as_seed, checked_labels
 from suffice.estimators.discriminants import Normals
 from suffice.inference.bayes.class_priors import class_posteriors, observed_by_class
@@ -152,9 +153,10 @@ class BayesClassifier(Normals):
     def _reweighting(self, X: Data, y: Data, weights: Data) -> Any:
         if self._is_normal:
             return super()._reweighting(X, y, weights)
-        return refits.of_classes(
-            self.model_, self._read(X, y, weights, True)[0].counted(), self.priors
-        )
+        if self._columns and not is_stream(X) and column_names(X):
+            X = dict(zip(self._columns, select(X, self._columns, None), strict=True))
+        cases = copy(self)._read(X, y, weights, True)[0].counted()
+        return refits.of_classes(self.model_, cases, self.priors)
 
     def partial_fit(
         self, X: Data, y: Data, classes: Data = None, sample_weight: Data = None

@@ -132,9 +132,12 @@ class Normals(Deciding):
         return self
 
     def _reweighting(self, X: Data, y: Data, weights: Data) -> Any:
-        cases = self._labelled(X, y, weights)[0]
-        rule = self._fitted_rule(cases)[0]
-        return refits.of_discriminant(rule, cases, self.priors, self._structure)
+        cases = self._cases(X, y, weights)
+        return refits.of_discriminant(self._settled_rule(), cases, self.priors, self._structure)
+
+    def _settled_rule(self) -> Discriminant:
+        """With any choice that fitting made."""
+        return self._rule()
 
     @property
     def means_(self) -> Floats:
@@ -253,6 +256,9 @@ class RDA(Normals):
             raise ModelError(f'The target must be "diag" or "spherical", not {self.target!r}.')
         return Discriminant(target=self.target.removesuffix("onal"))
 
+    def _settled_rule(self) -> Discriminant:
+        return replace(self._rule(), alpha=self.alpha_, beta=self.beta_)
+
     def _grids(self) -> tuple[tuple[float, ...], tuple[float, ...]]:
         alphas = ALPHAS if self.alpha is None else (PROBABILITY.accept("alpha", self.alpha),)
         return alphas, BETAS if self.beta is None else (PROBABILITY.accept("beta", self.beta),)
@@ -267,7 +273,7 @@ class RDA(Normals):
     def _continued_rule(self, batch: Labelled, continuing: bool) -> Discriminant:
         if continuing and "_kept" not in vars(self):
             # A saved model holds no rows, so it keeps the shrinkage that it had.
-            return replace(self._rule(), alpha=self.alpha_, beta=self.beta_)
+            return self._settled_rule()
         if continuing:
             batch = self._kept.joined(first_rows(batch))
         self._kept = first_rows(batch)

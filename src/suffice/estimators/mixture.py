@@ -65,7 +65,7 @@ class _MixtureShell(Shell):
         return self
 
     def _reweighting(self, X: Data, y: Data, weights: Data) -> Any:
-        return refits.of_mixture(self._template, self.model_, *self._source(X, weights=weights))
+        return refits.of_mixture(self._template, self.model_, X, weights)
 
     @property
     def _template(self) -> Any:

@@ -163,7 +163,7 @@ class FisherDiscriminant(_Projecting, Supervised):
         return self
 
     def _reweighting(self, X: Data, y: Data, weights: Data) -> Any:
-        return refits.of_fisher(self, self._labelled(X, y, weights)[0])
+        return refits.of_fisher(self, self._cases(X, y, weights))
 
     @property
     def components_(self) -> Floats:

@@ -69,7 +69,9 @@ class HMMClassifier(ClassifierMixin, BaseEstimator):
         return labelled, labelled.classes if is_stream(X) else y
 
     def _reweighting(self, X: Data, y: Data, weights: Data) -> Any:
-        return refits.of_classes(self.model_, self._labelled(X, y, weights)[0], self.priors)
+        return refits.of_classes(
+            self.model_, self._labelled(X, y, weights)[0].counted(), self.priors
+        )
 
     def fit(self, X: Data, y: Data, sample_weight: Data = None) -> Self:
         labelled, y = self._labelled(X, y, sample_weight)

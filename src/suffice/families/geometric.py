@@ -34,9 +34,9 @@ class Geometric(Discrete):
     _cdf = cdf_from_logsf
 
     def _quantile(self, p: Floats) -> Floats:
-        # A step of the cdf may have been rounded up, by one unit in its last place.
-        steps = np.log1p(p * (2.0**-53 - 1)) * ((1 - SLACK) / np.log1p(-self.p))
-        return np.maximum(np.ceil(steps), 1.0)
+        # A step of the cdf may have been rounded up, by half a unit in its last place.
+        logs = np.log1p(-p) + 2.0**-54 * p / (1 - p)
+        return np.maximum(np.ceil(logs * ((1 - SLACK) / np.log1p(-self.p))), 1.0)
 
     def _sample(self, rng: np.random.Generator, n: int) -> Any:
         return rng.geometric(self.p, n)

@@ -4,6 +4,7 @@ import html
 import importlib
 from collections.abc import Iterable
 from itertools import islice
+from numbers import Integral
 from typing import Any, Self
 
 from suffice.core.arguments import check_choice
@@ -22,7 +23,7 @@ class Tabular:
 
     def _made_by(self, function: str, /, *placed: Any, **named: Any) -> Self:
         """A named argument of `...` stands for one that cannot be written down."""
-        if not isinstance(named.get("seed", 0), int):
+        if not isinstance(named.get("seed", 0), Integral):
             named["seed"] = ...
         vars(self)["_call"] = function, placed, named
         return self

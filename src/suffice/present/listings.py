@@ -1,7 +1,6 @@
 """The tables of a page: a result's estimates, with what their intervals are."""
 
 import math
-import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -47,8 +46,6 @@ def listings_of(result: Any) -> list[Listing]:
 
 def of_estimator(estimator: Any, data: Data, labels: Data, weights: Data) -> list[Listing]:
     """An estimator keeps no rows, so its intervals need those that it was fitted to."""
-    from sklearn.base import clone
-
     if hasattr(estimator, "support_"):
         return [_of_selection(estimator)]
     if posteriors := getattr(estimator, "posteriors_", None):
@@ -58,9 +55,8 @@ def of_estimator(estimator: Any, data: Data, labels: Data, weights: Data) -> lis
             for name, own in classes
         ]
     if data is not None and getattr(estimator, "method", "ml") == "ml":
-        with suppress(SufficeError), warnings.catch_warnings(action="ignore"):
-            again = clone(estimator).fit(data, labels, weights)
-            return of_model(estimator, again._reweighting(data, labels, weights), again)
+        with suppress(SufficeError):
+            return of_model(estimator, estimator._reweighting(data, labels, weights))
     hint = " For those, give the report the rows that it was fitted to, with any labels."
     return [replace(own, caption=own.caption + hint) for own in of_model(estimator)]
 

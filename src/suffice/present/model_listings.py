@@ -1,6 +1,7 @@
 """The tables of a classifier, a mixture or a projection, with intervals if it can be refitted."""
 
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import islice
 from typing import Any
@@ -12,41 +13,41 @@ from suffice.core.text import interval_text
 from suffice.core.types import Floats
 from suffice.present.listing import LINES, MOST_COLUMNS, NO_INTERVALS, Listing
 
-#: Estimates that a refit to the same rows repeats lie within this share of their intervals.
-_REPEATED = 0.02
+_BARE = (
+    "A number with none is fixed, is a bound, or cannot be bracketed by refits, as when two "
+    "directions have nearly the same variance."
+)
 
 
 def has_listings(model: Any) -> bool:
     return type(model).__name__ in ("Classifier", "Mixture", "Projection")
 
 
-def of_model(result: Any, reweighting: Any = None, repeated: Any = None) -> list[Listing]:
-    """`repeated` is the result of a fit to the reweighting's rows, if they may be others."""
-    listings, caption = _listings(result), NO_INTERVALS
+def of_model(result: Any, reweighting: Any = None) -> list[Listing]:
+    listings, captions = _listings(result), [NO_INTERVALS]
     if reweighting is not None:
+        estimates = _cells(listings)
         try:
-            listings = _with_intervals(listings, reweighting, repeated)
-            caption = "In brackets is the 95% interval, by the Bayesian bootstrap."
+            ends, sample = reweighting.intervals(lambda own: _cells(_listings(own)), estimates)
         except SufficeError as error:
-            caption = f"There are no intervals: {str(error).rstrip('.')}."
-    return [replace(own, caption=f"{own.caption} {caption}".strip()) for own in listings]
+            captions = [f"There are no intervals: {str(error).rstrip('.')}."]
+        else:
+            listings = _with_cells(listings, map(_bracketed, estimates.tolist(), *ends.tolist()))
+            captions = ["In brackets is the 95% interval, by the Bayesian bootstrap."]
+            captions += [_BARE] * bool((np.isnan(ends[0]) > np.isnan(estimates)).any())
+            rare = f"It rests on a sample of {sample:,}, which may miss rare or extreme values."
+            captions += [rare] * bool(sample)
+    return [replace(own, caption=" ".join([own.caption, *captions]).strip()) for own in listings]
 
 
-@np.errstate(invalid="ignore")
-def _with_intervals(listings: list[Listing], reweighting: Any, repeated: Any) -> list[Listing]:
-    estimates = _cells(listings)
-    lows, highs = reweighting.intervals(lambda own: _cells(_listings(own)), estimates)
-    slack = 1e-9 * abs(estimates)
-    if repeated is not None:
-        again = _cells(_listings(repeated))
-        room = _REPEATED * (highs - lows) + slack
-        if again.shape != estimates.shape or (abs(again - estimates) > room).any():
-            raise SufficeError("the rows given are not those that it was fitted to")
-    texts = iter(
-        value if np.isnan(value) or not high - low > least
-        else f"{value:.7g} ({interval_text(low, high)})"
-        for value, low, high, least in zip(estimates.tolist(), lows, highs, slack, strict=True)
-    )  # fmt: skip
+def _bracketed(value: float, low: float, high: float) -> Any:
+    if not (high > low and math.isfinite(value)):
+        return value
+    digits = max(7, 3 + math.ceil(math.log10(1 + abs(value) / (high - low))))
+    return f"{value:.{digits}g} ({interval_text(low, high)})"
+
+
+def _with_cells(listings: list[Listing], texts: Iterator[Any]) -> list[Listing]:
     return [
         replace(
             own,

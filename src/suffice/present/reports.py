@@ -62,9 +62,12 @@ def report(
     placed = made[1] if (made := getattr(result, "_call", None)) else ()
     subject = next((own for own in placed if isinstance(own, Fit)), result)
     scene = Scene(subject, data, weights, labels)
+    fitted = is_estimator(result) and {"model_", "support_"} & vars(result).keys()
+    if not (fitted or subject is not result or pictures_of(scene)):
+        raise ModelError(f"There is no report of {result!r:.60}.")
     shown, text = scene.fit or result, repr(result)
     read, warnings = facts_of(shown), []
-    if is_estimator(result) and {"model_", "support_"} & vars(result).keys():
+    if fitted:
         listings = of_estimator(result, data, labels, weights)
         if hasattr(result, "model_"):
             text = f"{type(result).__name__}, fitted as {scene.model.name}\n{text}"
@@ -77,10 +80,8 @@ def report(
     elif subject is not result:
         listings, warnings = listings_of(shown), getattr(result, "notes", [])
         title = title or f"{_TITLES[type(result).__name__]} of {subject.model.name}"
-    elif pictures_of(scene):
-        listings = listings_of(shown)
     else:
-        raise ModelError(f"There is no report of {result!r:.60}.")
+        listings = listings_of(shown)
     title = title or text.partition("\n")[0][:100]
     code = script_of(result, weighted=weights is not None)
     write_report(path, scene, Page(title, read, text, listings, code, warnings))

@@ -18,7 +18,7 @@ _TOTAL = re.compile(
     r"|合计|总计|合計|總計|平均值?)\s*([:：.]|\(.*\))?|(grand )?total\s.*",
     re.IGNORECASE,
 )
-_MOST_TOTALS = 10
+MOST_TOTALS = 10
 
 
 def without_extras(
@@ -59,7 +59,7 @@ def _data_rows(body: pa.Table, lines: Any, unit: str, notes: list[str], last: bo
     rows: Any = range(len(keep)) if keep.all() else np.flatnonzero(keep)
     if len(rows) and len(gaps := np.flatnonzero(~keep[: rows[-1]])):
         notes.append(f"Skipped blank or comment rows: {len(gaps)}, from {unit} {lines[gaps[0]]}.")
-    for row in rows[:0:-1][: _MOST_TOTALS * last]:
+    for row in rows[:0:-1][: MOST_TOTALS * last]:
         cells = ((column, column[row].as_py()) for column in body.columns)
         column, label = next(
             (c for c in cells if isinstance(c[1], str) and c[1].strip()), (body.column(0), "")

@@ -20,7 +20,7 @@ from suffice.core.dot import LONGEST_BLOCK
 from suffice.core.errors import DataError
 from suffice.data.files.arrow import TEXT, from_numpy, literal
 from suffice.data.files.delimited import Dialect, count_lines, decoding, to_utf8
-from suffice.data.files.extras import without_extras
+from suffice.data.files.extras import MOST_TOTALS, without_extras
 from suffice.data.files.layout import Grid, NoRows
 from suffice.data.files.read import (
     format_of,
@@ -144,8 +144,9 @@ class File:
         skip = 3 * top.startswith(b"\xef\xbb\xbf")
         top = to_utf8(top[: _line_end(top)] if len(top) == 2**22 else top, None)
         self.dialect = Dialect.of(top, *map(options.get, ("delimiter", "decimal", "header")))
-        size = self.batch_rows and self.batch_rows * (len(top) // count_lines(top) + 1)
-        self.spans = list(_spans(self.path, skip + self.dialect.offset, self.dialect, size))
+        line, start = len(top[: 2**18]) // count_lines(top, 2**18) + 1, skip + self.dialect.offset
+        size, tail = (self.batch_rows or 0) * line, (MOST_TOTALS + 5) * line
+        self.spans = list(_spans(self.path, start, self.dialect, size, tail))
         top, delimiter = top[self.dialect.offset :], self.dialect.delimiter
         if cut := len(top) > 2**18:
             top = top[: _record_end(top[: 2**18], delimiter) or _record_end(top, delimiter) or None]
@@ -249,14 +250,16 @@ def _remove(path: str, owner: int) -> None:
             os.remove(path)
 
 
-def _spans(path: str, start: int, dialect: Dialect, size: int | None) -> Iterator[Span]:
-    """Of about `size` bytes; by default, an even number of them, to keep threads equally busy."""
+def _spans(path: str, start: int, dialect: Dialect, size: int, tail: int) -> Iterator[Span]:
+    """Of about `size` bytes; if that is 0, an even number of them, to keep threads equally busy.
+
+    The last has at least `tail` bytes, so that any totals lie together below some data.
+    """
     total, line = os.path.getsize(path), dialect.first
     size = size or max(total // (2 * (total // (2 * TEXT_BYTES) + 1)), TEXT_BYTES // 4)
     held, wanted = bytearray(), size
     with open(path, "rb", buffering=0) as file:
-        # The last piece has the last rows together, since they may be totals.
-        while total - start - wanted > min(size, 4096):
+        while total - start - wanted > max(min(size, 4096), tail):
             held = held if len(held) == wanted else bytearray(wanted)
             file.seek(start)
             file.readinto(held)

@@ -63,6 +63,10 @@ class GoodnessOfFit(Mapping[str, Verdict], Tabular):
     def __len__(self) -> int:
         return len(self.tests)
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy has the tests, and not the rows behind them."""
+        return vars(self) | {"_call": None}
+
     def _columns(self) -> dict[str, Any]:
         return columns_of("test statistic pvalue", ((name, *own) for name, own in self.items()))
 

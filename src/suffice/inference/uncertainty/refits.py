@@ -21,10 +21,10 @@ from suffice.models.latent import Latent
 _TOLERANCE = 1e-6
 
 
-def _one_class(template: Any, data: Data, weights: Data) -> Labelled:
+def _unlabelled(template: Any, data: Data, weights: Data, refit: Any) -> Reweighting:
     template, rows, _ = template._prepare(data, weights)
-    rows = rows.glimpse
-    return Labelled(template, rows, (0,), np.zeros(len(rows), np.intp))
+    cases = Labelled(template, rows.glimpse, (0,), np.zeros(len(rows.glimpse), np.intp))
+    return Reweighting(cases, refit, isinstance(template, Latent), len(cases) != len(rows))
 
 
 def of_components(result: Any, data: Data, weights: Data, standardize: bool) -> Reweighting:
@@ -34,7 +34,7 @@ def of_components(result: Any, data: Data, weights: Data, standardize: bool) -> 
         found = Directions.principal(cases.rows.values, cases.weights, len(axes), standardize)
         return found.facing(axes)
 
-    return Reweighting(_one_class(MultivariateNormal(columns=columns), data, weights), refit)
+    return _unlabelled(MultivariateNormal(columns=columns), data, weights, refit)
 
 
 def of_fisher(result: Any, cases: Labelled) -> Reweighting:
@@ -62,11 +62,11 @@ def of_classes(classifier: Classifier, cases: Labelled, priors: Data = None) -> 
 
 
 def of_mixture(template: Any, model: Any, data: Data, weights: Data) -> Reweighting:
-    cases, options = _one_class(template, data, weights), Options(model, tol=_TOLERANCE)
+    options = Options(model, tol=_TOLERANCE)
 
     def refit(own: Labelled, _: float) -> Any:
         if (estimate := estimate_from(own.template, own.rows, "ml", options)).degenerate:
-            raise FitError("a component collapses")
+            raise FitError("A component collapses in them.")
         return estimate.model
 
-    return Reweighting(cases, refit, by_em=True)
+    return _unlabelled(template, data, weights, refit)

@@ -6,8 +6,7 @@ Each case gets a random weight, so unlike a resample, a refit never lacks a clas
 import time
 import warnings
 import zlib
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial, reduce
 from typing import Any
@@ -26,10 +25,15 @@ from suffice.inference.uncertainty.bootstrap import percentiles
 _REFITS, _SLOW_REFITS = 500, 200
 #: A class of fewer cases says too little about how its estimates vary.
 _FEWEST = 8
-#: About this many rows stand for all of them, though each class keeps enough for its columns.
-#: A mixture needs more, since its smallest component is not known to be in the sample.
-_ROWS, _MIXED_ROWS, _ROWS_PER_COLUMN, _SEQUENCES = 4000, 20_000, 20, 40
+#: Beyond so many cells, or fewer for EM, a sample stands for the rows. Each class keeps enough
+#: rows for its columns, or enough sequences.
+_CELLS, _SLOW_CELLS, _ROWS_PER_COLUMN, _SEQUENCES = 2e6, 6e4, 20, 60
 _MOST_SECONDS = 20
+#: If fewer than this share of the refits lie on one side of an estimate, they cannot bracket it.
+_LOPSIDED = 0.15
+#: A refit to the same rows repeats an estimate to within this share of its interval.
+_REPEATED = 0.1
+_OTHER_ROWS = "the rows given are not those that it was fitted to"
 
 
 @dataclass
@@ -40,41 +44,67 @@ class Reweighting:
     #: It is also told how much each outcome's imagined half count weighs.
     refit: Callable[[Labelled, float], Any]
     by_em: bool = False
+    #: Whether the cases are themselves only a sample.
+    is_sample: bool = False
 
     @np.errstate(all="ignore")
-    def intervals(self, numbers: Callable[[Any], Floats], estimates: Floats) -> Floats:
-        """The low and high ends at 95%, of `numbers` of a result that has these `estimates`."""
-        rng, cases, lines = np.random.default_rng(0), self._sample(), []
-        count = _SLOW_REFITS if self.by_em or cases.rows.gaps else _REFITS
+    def intervals(self, numbers: Callable[[Any], Floats], estimates: Floats) -> tuple[Floats, int]:
+        """The 95% ends, or NaN, of `numbers` of a result that has these `estimates`.
+
+        Also how many cases stood for all of them, if only a sample did; otherwise 0.
+        """
+        cases = self._sample()
+        thinned = len(cases) < len(self.cases)
         with warnings.catch_warnings(action="ignore"):
-            centre = numbers(self.refit(cases, 0.5))
-            began = time.monotonic()
-            for done in range(count):
-                # The first second is left out of the projection, since it may go on compiling.
-                if time.monotonic() - began > 1 + _MOST_SECONDS * done / count:
-                    raise FitError(f"{count} refits would take over {_MOST_SECONDS} seconds")
-                with suppress(SufficeError):
-                    # A weight counts rows, and so varies as the sum of theirs would.
-                    weights = np.maximum(rng.gamma(cases.weights), 1e-6 * cases.weights)
-                    lines.append(numbers(self.refit(_weighted(cases, weights), rng.gamma(0.5))))
-        lines = [line for line in lines if line.shape == estimates.shape]
-        if len(lines) < 0.9 * count or centre.shape != estimates.shape:
-            raise FitError("too many refits failed")
+            whole = numbers(self.refit(self.cases, 0.5))
+            centre = numbers(self.refit(cases, 0.5)) if thinned else whole
+            if not whole.shape == centre.shape == estimates.shape:
+                raise FitError(_OTHER_ROWS)
+            lines = np.array([numbers(result) for result in self._refits(cases)])
         # Random weights vary less than samples do, and few cases leave their own spread in doubt.
         n = self.cases.sizes.min()
         level = 2 * ndtr(stdtrit(n - 1, 0.975) * np.sqrt((n + 1) / (n - 1))) - 1
-        return percentiles(np.array(lines), centre, level) + (estimates - centre)
+        ends = percentiles(lines, centre, level) + (estimates - centre)
+        sides = np.minimum((lines < centre).mean(axis=0), (lines > centre).mean(axis=0))
+        width = ends[1] - ends[0]
+        ends[:, (sides < _LOPSIDED) | (width < 1e-14 * abs(estimates))] = np.nan
+        if (
+            not self.is_sample
+            and (abs(whole - estimates) > _REPEATED * np.diff(ends, axis=0)).any()
+        ):
+            raise FitError(_OTHER_ROWS)
+        return ends, len(cases) * (thinned or self.is_sample)
+
+    @property
+    def _is_slow(self) -> bool:
+        return self.by_em or self.cases.rows.gaps
+
+    def _refits(self, cases: Labelled) -> Iterator[Any]:
+        rng, count = np.random.default_rng(0), _SLOW_REFITS if self._is_slow else _REFITS
+        began, failures = time.monotonic(), 0
+        for done in range(count):
+            # The first second is left out of the projection, since it may go on compiling.
+            if time.monotonic() - began > 1 + _MOST_SECONDS * done / count:
+                raise FitError(f"{count} refits would take over {_MOST_SECONDS} seconds")
+            # A weight counts rows, and so varies as the sum of theirs would.
+            weights = np.maximum(rng.gamma(cases.weights), 1e-6 * cases.weights)
+            try:
+                yield self.refit(_weighted(cases, weights), rng.gamma(0.5))
+            except SufficeError as error:
+                if (failures := failures + 1) > count / 10:
+                    raise FitError(f"over a tenth of the refits failed. {error}") from None
 
     def _sample(self) -> Labelled:
         cases, d = self.cases, self.cases.rows.dimension
         sequential, sizes = cases.template._sequential, cases.sizes
         if sizes.min() < _FEWEST:
             what, where = "sequences" if sequential else "rows", " per class" * (len(sizes) > 1)
-            raise FitError(f"they need at least {_FEWEST} {what}{where}")
+            raise FitError(f"they need at least {_FEWEST} {what}{where}, counted by any weights")
         if not sequential and sizes.sum() <= d + len(sizes):
             raise FitError("they need more rows than columns")
-        rows = max((_MIXED_ROWS if self.by_em else _ROWS) / len(sizes), _ROWS_PER_COLUMN * d)
-        rates = (_SEQUENCES if sequential else rows) / sizes
+        cells = _SLOW_CELLS if self._is_slow else _CELLS
+        count = _SEQUENCES if sequential else max(cells / d / len(sizes), _ROWS_PER_COLUMN * d)
+        rates = np.full(len(sizes), np.inf) if len(cases) <= count * len(sizes) else count / sizes
         return reduce(Labelled.joined, cases.total(partial(_thinned, rates)))
 
 
