@@ -46,6 +46,7 @@ class Search:
         self.failure: SufficeError | None = None
         self.notes: list[str] = []
         self.lead_in: list[float] = []
+        self._confirmed: Run | None = None
 
     def best(self) -> tuple[Bank, Bank]:
         """Where to go on from with all the rows, and the start from which that was reached."""
@@ -62,7 +63,7 @@ class Search:
         # Starts that all disagree suggest a better optimum still.
         for batch in range(1, 0 if self.restarts else int(min(affordable / count, _MOST_BATCHES))):
             agreed = len(optima) > 1 and self._merit(optima[1], _SAME) > self._merit(optima[0])
-            if agreed or self._is_settled(optima):
+            if agreed or self._is_final(optima[0]):
                 break
             optima = self._ranked(optima + self._from_starts(count, None, batch * count))
         optima = self._rearranged(optima, count)
@@ -81,7 +82,8 @@ class Search:
             if start := self._start(style + index) if index else first:
                 runs += self._begun([start])
             if index and runs and not self.restarts and self._is_settled_early(runs):
-                return self._ranked(runs)
+                self._confirmed = (ranked := self._ranked(runs))[0]
+                return ranked
         optima = self._explore(runs)
         if optima or style:
             return optima
@@ -93,7 +95,7 @@ class Search:
         self.progress.stage = "rearranging"
         tries, stale = (count > 1) + (count > 10), 0
         for _ in range(_MOST_ROUNDS):
-            if stale == tries or self._is_settled(optima):
+            if stale == tries or self._is_final(optima[0]):
                 break
             best = optima[0]
             with suppress(SufficeError):
@@ -145,6 +147,10 @@ class Search:
     def _begun(self, starts: Iterable[Bank]) -> list[Run]:
         runs = (Run(start, self.sample, True, self.progress) for start in starts)
         return [run for run in runs if math.isfinite(run.loglik)]
+
+    def _is_final(self, run: Run) -> bool:
+        """Agreement counts only among the first starts: if it took many, the surface is rough."""
+        return run is self._confirmed or self._is_settled([run])
 
     def _is_settled_early(self, runs: list[Run]) -> bool:
         """Follow the runs so far a little way, and further if they may soon end the search."""
