@@ -1,6 +1,7 @@
 """Each family of one variable beside SciPy's frozen twin: its functions, draws and fits."""
 
 import warnings
+from contextlib import suppress
 
 import numpy as np
 from harness import SIZES, beside, by_call, markdown, ratio_text, wanted
@@ -74,10 +75,13 @@ def rows(seed, sizes=SIZES):
     rng = np.random.default_rng(seed)
     for model, held in FAMILIES:
         for n in sizes:
-            x = model.sample(n, rng)
+            # The timed draws use up `rng` by the clock, so the data have a seed of their own.
+            x = model.sample(n, seed)
             yield from function_rows(model, x, rng)
             if model.name != "Categorical":
-                yield fit_row(model, held, x)
+                # Now and then a hundred rows leave three parameters with no maximum.
+                with suppress(sf.FitError):
+                    yield fit_row(model, held, x)
 
 
 def summary(rows):
