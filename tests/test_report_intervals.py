@@ -150,6 +150,11 @@ def test_a_sample_stands_for_a_large_table_and_says_so(page, rng, monkeypatch):
     assert_allclose(*(width(lines_in(own, "mean[0]")[0][1]) for own in (whole, sampled)), 0.2)
 
 
+def test_a_users_subclass_has_its_parents_page(page, rng):
+    X, y = two_classes(rng, 100)
+    assert "In brackets" in page(type("Mine", (LDA,), {})().fit(X, y), X, y)
+
+
 def test_an_unfitted_estimator_has_no_page(page):
     with pytest.raises(sf.ModelError, match="no report of LDA"):
         page(LDA(), None)

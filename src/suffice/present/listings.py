@@ -21,7 +21,7 @@ from suffice.present.model_listings import has_listings, of_model
 
 def listings_of(result: Any) -> list[Listing]:
     """With 95% intervals, where the result has any."""
-    kind, model = type(result).__name__, getattr(result, "model_", result)
+    kind = type(result).__name__
     if isinstance(result, Fit):
         return of_fit(result)
     if isinstance(result, Mapping) and isinstance(next(iter(result.values()), None), Fit):
@@ -34,10 +34,10 @@ def listings_of(result: Any) -> list[Listing]:
         columns = dict.fromkeys(["parameter", "method", "n"]) | result._columns()
         caption = f"Coverage is that of {result.level * 100:g}% intervals."
         return [Listing("Estimates", columns, caption, 3)]
-    if has_listings(model):
+    if has_listings(result):
         return of_model(result)
-    if isinstance(model, Model) and not model.blanks:
-        (first, *others), *body = islice(model._table(), LINES + 1)
+    if isinstance(result, Model) and not result.blanks:
+        (first, *others), *body = islice(result._table(), LINES + 1)
         # The space keeps the first heading apart from a symbol of the same name.
         columns = dict(zip([first + " ", *others], zip(*body, strict=False), strict=False))
         return [Listing("The model", columns, NO_INTERVALS)] if body else []

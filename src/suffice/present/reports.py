@@ -62,7 +62,7 @@ def report(
     placed = made[1] if (made := getattr(result, "_call", None)) else ()
     subject = next((own for own in placed if isinstance(own, Fit)), result)
     scene = Scene(subject, data, weights, labels)
-    fitted = is_estimator(result) and {"model_", "support_"} & vars(result).keys()
+    fitted = hasattr(result, "model_") or (is_estimator(result) and hasattr(result, "support_"))
     if not (fitted or subject is not result or pictures_of(scene)):
         raise ModelError(f"There is no report of {result!r:.60}.")
     shown, text = scene.fit or result, repr(result)
