@@ -1,7 +1,6 @@
 """Each family of one variable beside SciPy's frozen twin: its functions, draws and fits."""
 
 import warnings
-from contextlib import suppress
 
 import numpy as np
 from harness import SIZES, beside, by_call, markdown, ratio_text, wanted
@@ -79,9 +78,7 @@ def rows(seed, sizes=SIZES):
             x = model.sample(n, seed)
             yield from function_rows(model, x, rng)
             if model.name != "Categorical":
-                # Now and then a hundred rows leave three parameters with no maximum.
-                with suppress(sf.FitError):
-                    yield fit_row(model, held, x)
+                yield fit_row(model, held, x)
 
 
 def summary(rows):
