@@ -133,10 +133,11 @@ class LatentBank(Bank):
         # How well each member explains the rows of each other one.
         nearness = np.einsum("am,bm->ab", shares, np.maximum(fits, -1e30))
         np.fill_diagonal(nearness, -np.inf)
+        draw = Draw(1, np.random.default_rng(0), tight=True)
         for pair in {frozenset(pair) for pair in enumerate(nearness.argmax(axis=1).tolist())}:
             merged = shares.copy()
             merged[list(pair)] = shares[list(pair)].mean(axis=0)
-            yield self._from_shares(rows, merged, Draw(1, np.random.default_rng(0), tight=True))
+            yield self._from_shares(rows, merged, draw)
 
     def _from_shares(self, rows: Any, shares: Floats, draw: Draw) -> Self:
         """A start from members × rows of weights."""

@@ -60,14 +60,13 @@ class StudentBank(GaussianBank):
     def log_likelihoods(self, block: Rows) -> Floats:
         squares, result = kernels.density_parts(*self._for(block))
         seen = self._observed(block)
+        sizes = np.arange(self.dimension + 1.0) if block.gaps else seen
         for j, df in enumerate(self.dfs):
             if df == math.inf:
                 result[j] -= squares[j] / 2
             else:
-                sizes = np.arange(self.dimension + 1.0)
-                constant = (
-                    student_constant(df, sizes)[seen] if block.gaps else student_constant(df, seen)
-                )
+                constant = student_constant(df, sizes)
+                constant = constant[seen] if block.gaps else constant
                 result[j] += constant - (df + seen) / 2 * np.log1p(squares[j] / df)
         return result
 

@@ -23,6 +23,8 @@ _MOST_ROUNDS, _MOST_BATCHES = 20, 4
 #: Another optimum must merge two members to free one. Chance alone can repay this much
 #: log-likelihood; and a search may end once the cost, times the runs that confirm it, is this much.
 _CHANCE, _CONFIRMED = 25.0, 200.0
+#: Only so many first runs can confirm each other.
+_EARLY_RUNS = 12
 #: Sorting a table of more cells would cost more than the search.
 _LARGEST_SORTED = 200_000
 #: What is left to gain, per row, when optima can be compared.
@@ -156,7 +158,7 @@ class Search:
         """Follow the runs so far a little way, and further if they may soon end the search."""
         for run in runs[-2:]:
             run.advance(_SHORT, _ROUGH)
-        if len(runs) > _CONFIRMED / _CHANCE + 4:
+        if len(runs) > _EARLY_RUNS:
             return False
         leader = max(runs, key=self._merit)
         if self._merge_cost(leader) < _CHANCE:

@@ -70,6 +70,10 @@ class Labelled:
             index if tuple(distinct) == classes else codes.astype(np.intp)[index],
         )
 
+    @classmethod
+    def as_one_class(cls, template: Any, rows: Rows) -> Self:
+        return cls(template, rows, ("",), np.zeros(len(rows), np.intp))
+
     def __len__(self) -> int:
         return len(self.index)
 

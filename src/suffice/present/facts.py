@@ -56,13 +56,13 @@ def _kinds(block: Rows) -> Any:
 
 
 def _of_estimator(estimator: Any) -> list[str]:
-    lines, moments = [], getattr(estimator, "_moments", None)
-    if n := moments.n if moments else getattr(estimator, "n_samples_", None):
-        lines.append(f"{n:,.10g} rows were used.")
     if hasattr(estimator, "support_"):
         return [
             f"{estimator.n_features_in_:,} columns, of which {estimator.n_features_:,} are kept."
         ]
+    lines, moments = [], getattr(estimator, "_moments", None)
+    if n := moments.n if moments else getattr(estimator, "n_samples_", None):
+        lines.append(f"{n:,.10g} rows were used.")
     if (layout := estimator.model_._layout)[0] == "table":
         names = f": {', '.join(layout[2][:100])}" if layout[2] else "."
         lines.append(f"{layout[1]:,} column{'s' * (layout[1] > 1)}{names}")

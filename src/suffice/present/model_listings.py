@@ -59,8 +59,7 @@ def _with_cells(listings: list[Listing], texts: Iterator[Any]) -> list[Listing]:
 
 
 def _shown(listing: Listing) -> list[tuple[str, Sequence[Any]]]:
-    columns = islice(listing.columns.items(), listing.keys, listing.keys + MOST_COLUMNS)
-    return list(columns)
+    return list(islice(listing.columns.items(), listing.keys, listing.keys + MOST_COLUMNS))
 
 
 def _cells(listings: list[Listing]) -> Floats:

@@ -2,8 +2,6 @@
 
 from typing import Any
 
-import numpy as np
-
 from suffice.core.errors import FitError
 from suffice.core.types import Data
 from suffice.families.multivariate_normal import MultivariateNormal
@@ -23,7 +21,7 @@ _TOLERANCE = 1e-6
 
 def _unlabelled(template: Any, data: Data, weights: Data, refit: Any) -> Reweighting:
     template, rows, _ = template._prepare(data, weights)
-    cases = Labelled(template, rows.glimpse, (0,), np.zeros(len(rows.glimpse), np.intp))
+    cases = Labelled.as_one_class(template, rows.glimpse)
     return Reweighting(cases, refit, isinstance(template, Latent), len(cases) != len(rows))
 
 
@@ -38,10 +36,8 @@ def of_components(result: Any, data: Data, weights: Data, standardize: bool) -> 
 
 
 def of_fisher(result: Any, cases: Labelled) -> Reweighting:
-    axes, within = result.components_, result.model_.density.components[0].cov
-    return Reweighting(
-        cases, lambda own, _: Directions.fisher(own, len(axes), None).facing(axes @ within)
-    )
+    duals = result.components_ @ result.model_.density.components[0].cov
+    return Reweighting(cases, lambda own, _: Directions.fisher(own, len(duals), None).facing(duals))
 
 
 def of_discriminant(

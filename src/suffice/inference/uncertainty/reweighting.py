@@ -19,7 +19,6 @@ from suffice.core.types import Floats
 from suffice.data.rows import Rows
 from suffice.data.sequence_rows import SequenceRows
 from suffice.inference.labelled import Labelled
-from suffice.inference.uncertainty.bootstrap import percentiles
 
 #: How many refits, and how many where each takes steps of EM.
 _REFITS, _SLOW_REFITS = 500, 200
@@ -53,6 +52,8 @@ class Reweighting:
 
         Also how many cases stood for all of them, if only a sample did; otherwise 0.
         """
+        from suffice.inference.uncertainty.bootstrap import percentiles
+
         cases = self._sample()
         thinned = len(cases) < len(self.cases)
         with warnings.catch_warnings(action="ignore"):

@@ -98,8 +98,7 @@ def _cases(scene: Scene, columns: Any) -> Labelled:
         return data.first(_PER_CLASS)
     if labels is None and not (is_stream(data) and "labels" in getattr(data, "roles", ())):
         template, rows, _ = MultivariateNormal(columns=columns)._prepare(data, None)
-        rows = rows.glimpse[thinned(len(rows.glimpse))]
-        return Labelled(template, rows, ("",), np.zeros(len(rows), np.intp))
+        return Labelled.as_one_class(template, rows.glimpse[thinned(len(rows.glimpse))])
     return read_table_of_classes(data, labels, None, columns).first(_PER_CLASS)
 
 
